@@ -1,0 +1,1 @@
+"""Numba kernels of spanwatch: arrays in, arrays out. Private; call `spanwatch` instead."""

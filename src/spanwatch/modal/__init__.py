@@ -1,0 +1,1 @@
+"""Modal surveys: fingerprints, fusion, the beam model and the locator."""

@@ -1,0 +1,26 @@
+"""The Timoshenko beam element, shared by the beam model and the simulated bridge.
+
+Degrees of freedom: deflection and rotation at the first node, then at the second.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spanwatch.core.arrays import Floats
+
+
+def bending_stiffness(length: ArrayLike, bending: ArrayLike, shear: ArrayLike = np.inf) -> Floats:
+    """Stiffness matrices (..., 4, 4) from EI (`bending`) and GA (`shear`; infinite: rigid)."""
+    span, flexural, shearing = np.broadcast_arrays(length, bending, shear)
+    phi = 12.0 * flexural / (shearing * span**2)
+    twelve, six = np.full_like(phi, 12.0), 6.0 * span
+    near, far = (4.0 + phi) * span**2, (2.0 - phi) * span**2
+    matrix = np.array(
+        [
+            [twelve, six, -twelve, six],
+            [six, near, -six, far],
+            [-twelve, -six, twelve, -six],
+            [six, far, -six, near],
+        ]
+    )
+    return np.moveaxis(matrix * flexural / (span**3 * (1.0 + phi)), (0, 1), (-2, -1))

@@ -1,0 +1,1 @@
+"""A plain-Python twin of each kernel, written straight from the formula."""

@@ -1,0 +1,1 @@
+"""Discretisation, rough sets and naive Bayes."""

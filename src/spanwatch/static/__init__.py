@@ -1,0 +1,1 @@
+"""Static records: normalisation, clustering of windows, the alarm and the monitor."""

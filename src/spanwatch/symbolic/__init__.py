@@ -1,0 +1,1 @@
+"""Interval data: dissimilarities, agglomerative trees and validity indexes."""
