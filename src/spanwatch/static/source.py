@@ -50,3 +50,8 @@ class Source(Protocol):
     @property
     def notes(self) -> tuple[Note, ...]: ...
     def chunks(self) -> Iterator[Chunk]: ...
+
+
+def rows_per_block(columns: int) -> int:
+    """Rows to work on at once: about 8 MB, which amortises a call and stays in cache."""
+    return max(2**20 // columns, 1024)

@@ -1,0 +1,78 @@
+"""Columns that are an exact function of another column."""
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats
+
+_MIN_LEVELS = 12
+_PROBE = 64
+_MOST_TURNS = 4
+_SINGLE_PRECISION = 2e-7
+
+
+def find_copies(sample: Floats, sensors: int) -> dict[int, int]:
+    """Map each of the first `sensors` columns that another column determines to that column.
+
+    `sample` is in time order. Of two sensors that determine each other the one with more readings
+    is kept, then the much finer one, then the first.
+    """
+    present = ~np.isnan(sample)
+    level_rows = [_one_row_a_level(column) for column in sample.T]
+    fineness = np.array([len(rows) for rows in level_rows])
+    counts = present.sum(axis=0)
+    copies: dict[int, int] = {}
+    for source, rows in enumerate(level_rows):
+        if len(rows) < _MIN_LEVELS:
+            continue
+        for copy in _smooth_along(sample[:, :sensors], rows):
+            if copy == source or copy in copies or source in copies:
+                continue
+            both = present[:, source] & present[:, copy]
+            better = counts[copy] > counts[source] or fineness[copy] > 2 * fineness[source]
+            covered = both.sum() == counts[copy] and (source >= sensors or not better)
+            if covered and _determines(sample[both, source], sample[both, copy]):
+                copies[copy] = source
+    return copies
+
+
+def _one_row_a_level(column: Floats) -> np.ndarray:
+    order = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
+    return order[np.diff(column[order], prepend=-np.inf) > 0]
+
+
+def _smooth_along(sample: Floats, rows: np.ndarray) -> list[int]:
+    """A quick sieve: noise makes a column zigzag over neighbouring levels of another."""
+    middle = max(len(rows) - _PROBE, 0) // 2
+    steps = np.diff(sample[rows[middle : middle + _PROBE]], axis=0)
+    turns = (steps[1:] * steps[:-1] < 0).sum(axis=0)
+    return list(np.flatnonzero(turns <= _MOST_TURNS).tolist())
+
+
+def _determines(x: Floats, y: Floats) -> bool:
+    x_levels, y_levels = np.unique(x), np.unique(y)
+    if min(len(x_levels), len(y_levels)) < _MIN_LEVELS:
+        return False
+    dx, dy = x - x.mean(), y - y.mean()
+    slope = dx @ dy / (dx @ dx)
+    misfit = dy - slope * dx
+    # Rounding keeps the order of two copies of one quantity, once ties are put in order too.
+    rising = y if slope > 0 else -y
+    steps = np.diff(rising[np.lexsort((rising, x))])
+    monotone = bool((steps >= 0).all())
+    rounding = _resolution(y_levels) + abs(slope) * _resolution(x_levels)
+    if _turns(np.diff(x)) <= _MOST_TURNS:  # Anything smooth is a function of a steady trend.
+        return bool(np.abs(misfit).max() <= 1e-12 * np.abs(y).max())
+    if monotone and np.abs(misfit).max() <= rounding:
+        return True
+    # Noise as large as the misfit would swap about this many pairs; a curve swaps none.
+    if 0.1 * len(x) ** 2 * misfit.std() / y.std() < 20:
+        return False
+    return monotone or (len(x_levels) >= _PROBE and _turns(steps) <= _MOST_TURNS)
+
+
+def _resolution(levels: Floats) -> float:
+    return float(np.diff(levels).min() + _SINGLE_PRECISION * np.abs(levels).max())
+
+
+def _turns(steps: Floats) -> int:
+    return int(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))
