@@ -1,0 +1,224 @@
+"""Delimited text in its usual dialects, a block of whole lines at a time."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from spanwatch.core.errors import InputError
+from spanwatch.io.blocks import HEAD_ROWS, Block
+from spanwatch.io.cells import decimal_mark, kind_of
+from spanwatch.io.header import find_header
+from spanwatch.io.options import SEPARATORS, ReadOptions, option
+
+BLOCK_BYTES = 16 << 20
+_LONGEST_LINE = 1 << 20
+_TAIL_ROWS = 50
+_SPACED_CELL = re.compile(
+    r'"[^"]*"|[\d/.-]{8,10} \d\d?:\S+(?: [AP]M\b)?|\S+(?: [\[(][^\])]*[\])])?'
+)
+
+
+class DelimitedFile:
+    """A `TableFile` of text. Lines appended after it was opened are not read."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.place, self._codec = path, str(path), options.codec
+        with self._open(as_text=True) as stream:
+            head = list(islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), HEAD_ROWS))
+            # polars reads UTF-8 with LF or CRLF itself; anything else passes through Python.
+            self._as_text = self._codec != "utf-8" or stream.newlines not in ("\n", "\r\n")
+        _require_text(head)
+        head[0] = head[0].lstrip("\ufeff")
+        self._separator = options.separator or _find_separator(head)
+        numbered = list(_split(head, self._separator))
+        rows = [[cell.strip() for cell in row or ()] for _, row in numbered]
+        self.header = find_header(rows)
+        body = [row for row in rows[self.header.start :][:100] if row]
+        numeric = [at for at, kind in enumerate(self.header.kinds) if kind == "number"]
+        cells = (row[at] for row in body for at in numeric if at < len(row))
+        self.decimal = decimal_mark(cells, self._separator, options.decimal)
+        self._spans = self._find_spans(numbered[self.header.start][0])
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    @contextmanager
+    def _open(self, *, as_text: bool) -> Iterator[IO[Any]]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        mode = {"mode": "rt", "encoding": self._codec} if as_text else {"mode": "rb"}
+        try:
+            with opener(self.path, **mode) as stream:
+                yield stream
+        except UnicodeError as error:
+            raise self._wrong_encoding() from error
+
+    def _wrong_encoding(self) -> InputError:
+        return InputError(
+            f"it is not {self._codec.upper()} text: set {option('encoding')}, "
+            "for example to cp1252 or utf-16"
+        )
+
+    def _find_spans(self, lines_above: int) -> list[tuple[int, int]]:
+        """The position and length of each block, in the stream's own units."""
+        spans = []
+        with self._open(as_text=self._as_text) as stream:
+            for _ in range(lines_above):
+                stream.readline()
+            if self.path.suffix.lower() == ".gz":  # Seeking would unpack it again for each block.
+                return [(stream.tell(), -1)]
+            size = self.path.stat().st_size
+            while True:
+                start = stream.tell()
+                if self._as_text:
+                    length = len(stream.read(BLOCK_BYTES)) + len(stream.readline())
+                else:
+                    stream.seek(min(start + BLOCK_BYTES, size))
+                    stream.readline()
+                    length = stream.tell() - start
+                if length <= 0:
+                    return spans
+                spans.append((start, length))
+
+    def load(self, index: int, text: Collection[str] = ()) -> Block:
+        start, length = self._spans[index]
+        with self._open(as_text=self._as_text) as stream:
+            stream.seek(start)
+            content = stream.read(length)
+        data = content.encode() if self._as_text else content
+        if start == 0:
+            data = data.removeprefix("\ufeff".encode())
+        cut = self._unfinished_line(data) if index == len(self) - 1 else None
+        block = self._parse(data[:cut], text)
+        if cut is None:
+            return block
+        return block._replace(unfinished=[block.frame.height])
+
+    def _unfinished_line(self, data: bytes) -> int | None:
+        """Where the last line starts, if the logger was still writing it."""
+        tail = data[-(1 << 16) :].rstrip(b"\0\x1a")
+        *earlier, last = tail.removesuffix(b"\n").split(b"\n")[-_TAIL_ROWS:]
+        lines = [line.decode(errors="replace") for line in earlier[1:]]
+        rows = [row for _, row in _split(lines, self._separator) if row and any(row)]
+        if not rows or not last.strip():
+            return None
+        _, cells = next(_split([last.decode(errors="replace")], self._separator))
+        ended = tail.endswith((b"\n", b"\r"))
+        if cells is None:
+            cut_short = not ended
+        else:
+            cut_short = len(cells) < min(map(len, rows)) or (
+                not ended and _lost_digits(cells, rows)
+            )
+        return data.rfind(last) if cut_short else None
+
+    def _parse(self, data: bytes, text: Collection[str]) -> Block:
+        """Take the fastest way that is sure to be right."""
+        as_text = dict.fromkeys(self.header.names, pl.String)
+        typed = {
+            name: pl.Float64 if kind in ("number", "blank") and name not in text else pl.String
+            for name, kind in zip(self.header.names, self.header.kinds, strict=True)
+        }
+        schemas = [typed, as_text] if self.decimal.mark in (".", "") else [as_text]
+        for schema in schemas if self._separator != " " else ():
+            with suppress(pl.exceptions.PolarsError):
+                frame = pl.read_csv(
+                    data, has_header=False, separator=self._separator, schema=schema
+                )
+                # A stray quote makes polars run lines together.
+                if b'"' not in data or frame.height == data.count(b"\n") + (data[-1:] != b"\n"):
+                    return Block(frame)
+        try:
+            return self._parse_by_line(data.decode().replace("\0", "").rstrip("\x1a"))
+        except UnicodeError as error:
+            raise self._wrong_encoding() from error
+
+    def _parse_by_line(self, text: str) -> Block:
+        width = len(self.header.names)
+        rows, damaged = [], []
+        for _, row in _split(list(io.StringIO(text, newline=None)), self._separator):
+            if row is None or "".join(row[width:]).strip():
+                damaged.append(len(rows))
+                row = []
+            rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+        schema = dict.fromkeys(self.header.names, pl.String)
+        return Block(pl.DataFrame(rows, schema=schema, orient="row"), damaged)
+
+
+def _require_text(head: list[str]) -> None:
+    if not "".join(head).strip("\ufeff \t\n"):
+        raise InputError("it is empty")
+    if "\0" in head[0]:
+        raise InputError(
+            f"it is not a table of text, xlsx or Parquet; if it is UTF-16, set {option('encoding')}"
+        )
+    if max(map(len, head)) >= _LONGEST_LINE:
+        raise InputError(f"it has a line of more than {_LONGEST_LINE:,} characters")
+    if re.match(r'\s*(?:<[?!a-zA-Z]|\{\s*"|\[\s*[{\[])', "".join(head[:3])):
+        raise InputError("it holds JSON, XML or HTML: export it as CSV, xlsx or Parquet")
+
+
+def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Each row's first line and its cells, which are None where a quote is never closed."""
+    if separator == " ":
+        for at, line in enumerate(lines):
+            yield at, [cell.strip('"') for cell in _SPACED_CELL.findall(line.lstrip("#%"))]
+        return
+    at = 0
+    while at < len(lines):
+        first = at
+        rest = (lines[line] for line in range(first, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                yield at, row
+                at = first + reader.line_num
+        except csv.Error:
+            # Padding after a closing quote is harmless; an unclosed quote spoils its line only.
+            closed = lines[at].count('"') % 2 == 0 and len(lines[at]) < csv.field_size_limit()
+            loose = csv.reader(
+                [lines[at].replace("\r", "")], delimiter=separator, skipinitialspace=True
+            )
+            yield at, next(loose) if closed else None
+            at += 1
+
+
+def _find_separator(head: list[str]) -> str:
+    """The separator that splits most lines, and into the most values."""
+    lines = [line for line in head if re.search(r"\d", line)][-20:]
+
+    def values_found(separator: str) -> int:
+        rows = [row for _, row in _split(lines, separator) if row and len(row) > 1]
+        kinds = [kind_of(cell.strip()) for row in rows for cell in row]
+        return kinds.count("number") + kinds.count("stamp") if 2 * len(rows) >= len(lines) else 0
+
+    found = {separator: values_found(separator) for separator in SEPARATORS if separator != " "}
+    best = max(found, key=found.__getitem__)
+    if best == "," or not found[best]:
+        labels = [line for line in head if line.strip() and not re.match(r"\s*[-+\"]?\d", line)]
+        commas_in_numbers = bool(labels) and not any("," in line for line in labels)
+        if not found[best] or commas_in_numbers:
+            if all(kind_of(line.strip()) == "number" for line in lines[-3:]):
+                return ";" if found[best] and not values_found(" ") else " "
+            return " " if values_found(" ") > max(found[best], len(lines)) else best
+    return best
+
+
+def _lost_digits(cells: list[str], rows: list[list[str]]) -> bool:
+    """Whether the last cell is shorter than any above it, in a file regular enough to tell."""
+    above = [row[-1].strip() for row in rows if len(row) == len(cells)]
+    if len(above) < _TAIL_ROWS // 3:
+        return False
+    last = cells[-1].strip()
+    # The shortest spelling of a float drops trailing zeros, so allow for one more by chance.
+    lengths = [len(cell.lstrip("-")) for cell in above]
+    slack = min(lengths) < max(lengths) and len({len(re.split("[.,]", c)[-1]) for c in above}) > 1
+    lost_mark = all(re.search("[.,]", cell) for cell in above) and not re.search(r"[.,]\d", last)
+    return lost_mark or len(last.lstrip("-")) < min(lengths) - slack

@@ -1,0 +1,163 @@
+"""Where a table starts among its first rows, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spanwatch.core.errors import InputError
+from spanwatch.io.cells import Kind, kind_of
+from spanwatch.io.units import quantity_of
+
+Row = Sequence[str]
+
+TIME_NAME = re.compile(
+    r"(?i)time|date|stamp|epoch|unix|datum|zeit|fecha|hora|heure|tijd|时间|日期|日時"
+    r"|^(?:t|ts|dt|utc|gmt|data|ora|day|tid)$"
+)
+_BODY_ROWS = 40
+_BRACKETED = re.compile(r"(.*?)\s*\[([^\[\]]*)\]")
+_PARENTHESISED = re.compile(r"(.*?)\s*\(([^()]*)\)")
+_HOBO = re.compile(r"(.*?)(?:, ([^,]*?))? \((LGR S/N: .*)\)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns of a table. `start` counts the rows above its first row of values."""
+
+    headings: tuple[str, ...]
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    start: int = 0
+    titles: tuple[str, ...] = ()
+    named: bool = True
+
+
+def find_header(rows: Sequence[Row]) -> Header:
+    """Tell titles, names and units from values in a table's first rows (stripped cells)."""
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    body = _body_kinds([rows[index] for index in filled])
+    used = sum(kind != "blank" for kind in body)
+    labels: list[int] = []
+    start = None
+    for index in filled:
+        if start is not None and (labels or index > start + _BODY_ROWS):
+            break
+        if _holds_values(rows[index], body):
+            start = index if start is None else start
+        elif _is_wide(rows[index], used) and (start is None or _all_text(rows[index])):
+            labels, start = [*labels, index], None
+    if start is None:
+        raise InputError("it holds no rows of numbers")
+    top, unit_row = _names_and_units(rows, labels, body)
+    headings = [] if top is None else list(rows[top])
+    headings += [""] * (len(body) - len(headings))
+    headings[0] = re.sub(r"^[#%]+ *(?=\S)", "", headings[0])
+    names, units = name_columns(headings, unit_row)
+    above = rows[: start if top is None else top]
+    titles = tuple(" ".join(filter(None, row)) for row in above if any(row))
+    kinds: tuple[Kind, ...] = (*body, *["blank"] * (len(names) - len(body)))
+    return Header(tuple(headings), names, units, kinds, start, titles, named=top is not None)
+
+
+def _body_kinds(rows: Sequence[Row]) -> list[Kind]:
+    """The usual kind of each column, from the last rows that hold any value."""
+    body: list[list[Kind]] = []
+    for row in reversed(rows):
+        kinds = [kind_of(cell) for cell in row]
+        if "number" in kinds or "stamp" in kinds:
+            body.append(kinds)
+            if len(body) == _BODY_ROWS:
+                break
+    usual: list[Kind] = []
+    for column in range(max(map(len, body), default=0)):
+        seen = Counter(row[column] for row in body if column < len(row) and row[column] != "blank")
+        usual.append(seen.most_common(1)[0][0] if seen else "blank")
+    return usual
+
+
+def _holds_values(row: Row, body: Sequence[Kind]) -> bool:
+    found = [*map(kind_of, row), *["blank"] * len(body)]
+    if "stamp" in body:
+        return found[body.index("stamp")] == "stamp"
+    numeric = [kind for kind, usual in zip(found, body, strict=False) if usual == "number"]
+    if not numeric or numeric[0] in ("text", "stamp"):
+        return False
+    return numeric.count("number") > numeric.count("text")
+
+
+def _is_wide(row: Row, used: int) -> bool:
+    filled = sum(map(bool, row))
+    return 2 * filled > used or (2 * filled == used and not row[0])
+
+
+def _all_text(row: Row) -> bool:
+    return all(kind_of(cell) in ("text", "blank") for cell in row)
+
+
+def _names_and_units(
+    rows: Sequence[Row], labels: Sequence[int], body: Sequence[Kind]
+) -> tuple[int | None, Row]:
+    """The index of the row of names, and the row of units, among the rows of labels."""
+    for index, row in enumerate(rows[: labels[-1]] if labels else ()):
+        if row and row[0].upper() == "TOA5":
+            top, *below = [later for later in range(index + 1, len(rows)) if any(rows[later])][:2]
+            return top, rows[below[0]] if below else ()
+    labels = [index for index in labels if not re.fullmatch(r"[-=_+ ]*", "".join(rows[index]))]
+    if not labels:
+        return None, ()
+    clock = body.index("stamp") if "stamp" in body else 0
+
+    def names_the_time(row: Row) -> bool:
+        return clock < len(row) and bool(TIME_NAME.search(row[clock]))
+
+    top = labels[-1]
+    if not names_the_time(rows[top]):
+        timed = [i for i in labels[-4:] if names_the_time(rows[i]) and _all_text(rows[i])]
+        if (
+            timed
+            and "stamp" in body
+            and sum(map(bool, rows[timed[-1]])) >= sum(map(bool, rows[top]))
+        ):
+            top = timed[-1]
+        elif len(labels) > 1 and _holds_units(rows[top]):
+            top = labels[-2]
+    below = (row for row in rows[top + 1 : top + 4] if not _holds_values(row, body))
+    return top, next(filter(_holds_units, below), ())
+
+
+def _holds_units(row: Row) -> bool:
+    cells = [cell for cell in row if cell]
+    known = sum(cell[0] in "[(" or quantity_of(cell) is not None for cell in cells)
+    return 2 * known > len(cells)
+
+
+def name_columns(headings: Row, unit_row: Row = ()) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A distinct name and a unit for each heading."""
+    split = [_split_heading(heading) for heading in headings]
+    uses = Counter(name for name, _, _ in split)
+    names: dict[str, None] = {}
+    for place, (name, _, detail) in enumerate(split, 1):
+        stem = f"{name} {detail}".strip() if uses[name] > 1 else name
+        stem = name = stem or f"column_{place}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{stem}_{copy}"
+        names[name] = None
+    stated = [*(re.sub(r"^[\[(](.*)[\])]$", r"\1", cell) for cell in unit_row), *[""] * len(split)]
+    return tuple(names), tuple(a or b for a, (_, b, _) in zip(stated, split, strict=False))
+
+
+def _split_heading(heading: str) -> tuple[str, str, str]:
+    """A heading's name, its unit, and what tells it from others of that name."""
+    # A leading apostrophe is how a spreadsheet is told that "=A1" is text.
+    heading = re.sub(r"^'(?=['=+\-@])", "", " ".join(heading.split()))
+    if hobo := _HOBO.fullmatch(heading):
+        return hobo[1], hobo[2] or "", hobo[3].rpartition(": ")[2]
+    if (found := _BRACKETED.fullmatch(heading)) and found[1] and not found[2].isdigit():
+        return found[1], found[2], f"[{found[2]}]"
+    if (found := _PARENTHESISED.fullmatch(heading)) and quantity_of(found[2]):
+        return heading, found[2], ""
+    return heading, "", ""

@@ -1,0 +1,62 @@
+"""How to read a file, where the file itself cannot say."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypedDict
+
+from spanwatch.core.errors import InputError, one_of
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions`, as the readers' keyword arguments."""
+
+    time_column: str | Iterable[str] | None
+    time_format: str | None
+    date_order: str | None
+    time_zone: str | None
+    sensor_column: str | Iterable[str] | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | int | None
+    missing: str | float | Iterable[str | float] | None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves the choice to the file. `read_record` describes each option."""
+
+    time_column: str | Iterable[str] | None = None
+    time_format: str | None = None
+    date_order: str | None = None
+    time_zone: str | None = None
+    sensor_column: str | Iterable[str] | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    missing: str | float | Iterable[str | float] | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) is not None:
+                one_of(value, choices, option(name))
+        try:
+            "".encode(self.codec)
+        except LookupError:
+            raise InputError(f"{option('encoding')} {self.encoding!r} is not known") from None
+
+    @property
+    def codec(self) -> str:
+        """Python's name for the encoding."""
+        return codecs.lookup(self.encoding or "utf-8").name.removesuffix("-sig")
+
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+_CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "separator": SEPARATORS}
+
+
+def option(name: str) -> str:
+    """An option as both Python and the command line spell it."""
+    return f"{name} (--{name.replace('_', '-')})"
