@@ -1,0 +1,176 @@
+"""Validity indexes of partitions, and their sums of dissimilarities W, T and B."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats
+from spanwatch.core.codes import as_categories, to_codes
+from spanwatch.core.errors import InputError, one_of
+from spanwatch.core.memory import Memory, memory_budget
+from spanwatch.core.results import Result, to_json
+from spanwatch.core.threads import worker_count
+from spanwatch.symbolic.pairs import Pairs, StoredPairs, pair_count
+from spanwatch.symbolic.partitions import Chain, chains
+from spanwatch.symbolic.ranks import Ranks, rank_pairs
+from spanwatch.symbolic.sums import cluster_sums
+from spanwatch.symbolic.sweep import Sweep
+
+INDEXES = (
+    "silhouette",
+    "silhouette_by_object",
+    "calinski_harabasz",
+    "calinski_harabasz_plain",
+    "c_star",
+    "c_index",
+    "gamma",
+)
+LOWER_IS_BETTER = frozenset({"c_star", "c_index"})
+
+
+class Scores(dict[str, Any]):
+    """Each index's values by name: an array over the partitions, or a float for just one."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scores as plain values. NaN and infinity become None."""
+        return {name: to_json(values) for name, values in self.items()}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dispersion(Result):
+    """Sums of dissimilarities: each an array over the partitions, or a float for just one."""
+
+    within: Floats  # W, over the pairs inside a cluster.
+    between: Floats  # B = T − W.
+    total: Floats  # T, over all pairs.
+    separation: Floats  # B over the number of its pairs; NaN for a single cluster.
+
+
+def validity(
+    distances: object,
+    labels: object,
+    indexes: str | Iterable[str] | None = None,
+    *,
+    workers: int | None = None,
+    memory: Memory = None,
+) -> Scores:
+    """Score partitions of N objects into k clusters; by default with all seven indexes.
+
+    `distances` is a condensed matrix. `labels` is (objects,) or (partitions, objects), with
+    values of any kind. Nested partitions, such as the cuts of a tree, share all the work.
+
+    - `silhouette_by_object`: the mean of (b − a)/max(a, b), where a is an object's mean
+      dissimilarity to its own cluster and b that to the nearest other. A singleton scores 0.
+    - `silhouette`: the mean over clusters of their members' mean.
+    - `calinski_harabasz_plain`: (B/W)(N − k)/(k − 1), with the sums of `dispersion`.
+    - `calinski_harabasz`: the same with W = Σ_clusters Σ d²/size and T = Σ d²/N.
+    - `c_index`: (W − least)/(most − least), where these sum as many of the smallest and of the
+      largest of all dissimilarities as W does. Lower is better.
+    - `c_star`: that ratio for each cluster, weighted by size. A singleton adds 0. Lower is better.
+    - `gamma`: (Γ₊ − Γ₋)/(Γ₊ + Γ₋), which count how often a dissimilarity within a cluster is
+      below, and above, one between clusters. Ties count on neither side.
+
+    An undefined index, such as any of a single cluster, is NaN. The first four take O(N²) time
+    and O(kN) memory. The others sort the pairs, in several passes if they exceed `memory`.
+    """
+    return Scores(_measure(distances, labels, index_names(indexes), workers, memory))
+
+
+def dispersion(
+    distances: object, labels: object, *, workers: int | None = None, memory: Memory = None
+) -> Dispersion:
+    """Sum the dissimilarities within clusters (W), between them (B) and over all pairs (T).
+
+    Each pair counts once. `separation` is the mean dissimilarity between objects of different
+    clusters. The arguments are those of `validity`.
+    """
+    names = ("within", "between", "total", "separation")
+    return Dispersion(**_measure(distances, labels, names, workers, memory))
+
+
+def index_names(indexes: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Check a caller's choice of indexes; None stands for all."""
+    if indexes is None:
+        return INDEXES
+    names = [indexes] if isinstance(indexes, str) else indexes
+    return tuple(one_of(name, INDEXES, "an index") for name in names)
+
+
+def _measure(
+    distances: object, labels: object, names: Sequence[str], workers: int | None, memory: Memory
+) -> dict[str, Any]:
+    pairs = distances if isinstance(distances, Pairs) else StoredPairs.from_condensed(distances)
+    codes = to_codes(as_categories(labels, "labels", ndim=(1, 2)))
+    if codes.shape[-1] != pairs.objects:
+        raise InputError(
+            f"labels must have shape ({pairs.objects},) or (partitions, {pairs.objects}) to match "
+            f"the distances; got {codes.shape}"
+        )
+    budget = memory_budget(memory, wanted=16 * pairs.objects * (pairs.objects + codes.size))
+    sweep = Sweep(pairs, worker_count(workers), budget)
+    partitions = codes.reshape(-1, pairs.objects)
+    table = np.empty((len(names), len(partitions)))
+    for chain in chains(partitions):
+        measures = _Measures(sweep, chain)
+        with np.errstate(all="ignore"):
+            for values, name in zip(table, names, strict=True):
+                values[chain.rows] = getattr(measures, name)()
+    return dict(zip(names, table if codes.ndim == 2 else table[:, 0], strict=True))
+
+
+class _Measures:
+    """The formulas, each for all partitions of a chain."""
+
+    def __init__(self, sweep: Sweep, chain: Chain) -> None:
+        self._sweep, self._chain = sweep, chain
+        self._sums = cluster_sums(sweep, chain)
+        self._objects = sweep.pairs.objects
+        # NaN for a single cluster, which no index can score.
+        self._clusters = np.where(chain.clusters > 1, chain.clusters, np.nan)
+
+    @cached_property
+    def _ranks(self) -> Ranks:
+        return rank_pairs(self._sweep, self._chain, self._sums)
+
+    def within(self) -> Floats:
+        return self._sums.total(self._sums.within)
+
+    def between(self) -> Floats:
+        return self._sums.total(self._sums.between)
+
+    def total(self) -> Floats:
+        return self.within() + self.between()
+
+    def separation(self) -> Floats:
+        apart = pair_count(self._objects) - self._sums.total(self._sums.pair_counts)
+        return self.between() / apart
+
+    def silhouette(self) -> Floats:
+        return self._sums.total(self._sums.widths / self._sums.sizes) / self._clusters
+
+    def silhouette_by_object(self) -> Floats:
+        return self._sums.total(self._sums.widths) / self._objects
+
+    def calinski_harabasz(self) -> Floats:
+        within = self._sums.total(self._sums.squares / self._sums.sizes)
+        return self._variance_ratio(self._sums.all_squares / self._objects - within, within)
+
+    def calinski_harabasz_plain(self) -> Floats:
+        return self._variance_ratio(self.between(), self.within())
+
+    def _variance_ratio(self, between: Floats, within: Floats) -> Floats:
+        return between / within * ((self._objects - self._clusters) / (self._clusters - 1))
+
+    def c_star(self) -> Floats:
+        sums = self._sums
+        places = np.where(sums.sizes > 1, self._ranks.place(sums.within, sums.pair_counts), 0)
+        return sums.total(sums.sizes * places) / self._objects
+
+    def c_index(self) -> Floats:
+        return self._ranks.place(self.within(), self._sums.total(self._sums.pair_counts))
+
+    def gamma(self) -> Floats:
+        return self._ranks.gamma

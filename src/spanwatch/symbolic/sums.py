@@ -1,0 +1,97 @@
+"""One pass over the pairs for the sums behind W, B, the silhouettes and Calinski-Harabasz."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.errors import InputError
+from spanwatch.core.progress import report_progress
+from spanwatch.core.threads import run_blocks
+from spanwatch.symbolic.pairs import StoredPairs, row_blocks
+from spanwatch.symbolic.partitions import Chain
+from spanwatch.symbolic.sweep import Sweep
+from spanwatch_kernels import validity as kernels
+
+_BAND_PAIRS = 2**21
+_INFINITY_BITS = 0x7FF << 52
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterSums:
+    """Sums for each cluster of each partition of a chain, and the range of the dissimilarities."""
+
+    firsts: Integers  # Where each partition's clusters start in the arrays below.
+    sizes: Floats
+    widths: Floats  # Of the members' silhouettes.
+    within: Floats
+    squares: Floats  # Of the dissimilarities within.
+    between: Floats  # A pair between two clusters counts for one of them.
+    all_squares: float
+    lowest: int  # The bits of the smallest dissimilarity,
+    floor: int  # those just under the smallest positive one,
+    highest: int  # and those of the largest.
+
+    @property
+    def pair_counts(self) -> Integers:
+        """The number of pairs within each cluster."""
+        sizes = self.sizes.astype(np.int64)
+        return sizes * (sizes - 1) // 2
+
+    def total(self, by_cluster: Floats | Integers) -> Floats:
+        """Add a quantity over the clusters of each partition."""
+        return np.add.reduceat(by_cluster, self.firsts)
+
+
+def cluster_sums(sweep: Sweep, chain: Chain) -> ClusterSums:
+    """Read every pair once, and refuse values that are no dissimilarities."""
+    by_atom, by_level, extremes = _object_sums(sweep, chain)
+    lowest, floor, highest = extremes.T.tolist()
+    if min(lowest) < 0 or max(highest) >= _INFINITY_BITS:
+        if isinstance(sweep.pairs, StoredPairs):
+            sweep.pairs.require_valid()
+        raise InputError("a dissimilarity is NaN, infinite or negative")
+    stops = chain.clusters.cumsum()
+    table = np.zeros((5, stops[-1]))
+    kernels.sum_clusters(by_atom, by_level, chain.nesting, chain.starts, table)
+    sizes, widths, within, squares, between = table
+    return ClusterSums(
+        *(stops - chain.clusters, sizes, widths, within, squares, between),
+        all_squares=by_level[:, :, 1].sum(),
+        lowest=min(lowest),
+        floor=min(*floor, max(highest)),
+        highest=max(highest),
+    )
+
+
+def _object_sums(sweep: Sweep, chain: Chain) -> tuple[Floats, Floats, Integers]:
+    """Each object's sums by atom and by level, and each band's extremes.
+
+    The bands, and the order in which they are added, depend on neither workers nor memory.
+    """
+    objects, atoms, levels = len(chain.atom_of), len(chain.joins) + 1, len(chain.rows) + 1
+    bands = row_blocks(objects, max(_BAND_PAIRS, 32 * atoms * objects))
+    table_bytes = 8 * atoms * objects
+    held = table_bytes + 16 * levels * objects
+    what = f"summing from {objects:,} objects to {atoms:,} clusters"
+    room = sweep.room(held + table_bytes * (len(bands) > 1), what) - held
+    at_once = max(int(min(room // table_bytes, 16 * sweep.workers)), 1)
+    by_atom, by_level = np.zeros((atoms, objects)), np.zeros((objects, levels, 2))
+    extremes = np.full((len(bands), 3), [kernels.LARGEST, kernels.LARGEST, 0])
+
+    def add_band(number: int) -> Floats:
+        part = np.zeros((atoms, objects - bands[number].start)) if number else by_atom
+        totals = part, by_level, extremes[number]
+        for values, rows in sweep.pieces(bands[number]):
+            kernels.add_rows(values, rows, chain.nesting, (chain.members, chain.starts), totals)
+        return part
+
+    def add_wave(wave: range) -> None:
+        for number, part in zip(wave, run_blocks(add_band, wave, sweep.workers), strict=True):
+            if number:
+                by_atom[:, bands[number].start :] += part
+        report_progress("cluster sums", wave.stop, len(bands))
+
+    for first in range(0, len(bands), at_once):
+        add_wave(range(first, min(first + at_once, len(bands))))
+    return by_atom, by_level, extremes

@@ -1,0 +1,42 @@
+"""How the validity indexes read the pairs: in bands of rows, within a memory budget."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spanwatch.core.memory import require_memory
+from spanwatch.symbolic.pairs import Pairs, StoredPairs, Values
+
+# Enough rows for a metric to recompute them at full speed, even of 100,000 objects.
+_PIECE_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The pairs, and the threads and bytes that a pass over them may use."""
+
+    pairs: Pairs
+    workers: int
+    budget: float
+
+    def pieces(self, band: range) -> Iterator[tuple[Values, tuple[int, int]]]:
+        """The band's condensed rows, a few at a time, with their start and stop."""
+        step = max(int(self._piece_bytes) // (8 * (self.pairs.objects - band.start)), 1)
+        for start in range(band.start, band.stop, len(band) if self._stored else step):
+            stop = band.stop if self._stored else min(start + step, band.stop)
+            yield self.pairs.rows(range(start, stop)), (start, stop)
+
+    def room(self, needed: float, what: str) -> float:
+        """Bytes that the pieces leave, which must be at least `needed`."""
+        # A thread still holds one piece while it computes the next.
+        pieces = 0 if self._stored else 2 * self.workers * self._piece_bytes
+        way_out = "allow more memory, or pass fewer clusters or objects"
+        require_memory(needed + pieces, what, way_out, self.budget)
+        return self.budget - pieces
+
+    @property
+    def _stored(self) -> bool:
+        return isinstance(self.pairs, StoredPairs) and self.pairs.order is None
+
+    @property
+    def _piece_bytes(self) -> float:
+        return min(_PIECE_BYTES, self.budget / (16 * self.workers))
