@@ -1,0 +1,69 @@
+"""Declared events: known interventions, which raise no alarm."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwatch.core.errors import InputError
+from spanwatch.core.results import Result
+from spanwatch.static.columns import match_columns
+from spanwatch.static.stamps import as_time
+
+
+@dataclass(frozen=True, repr=False, init=False)
+class Event(Result):
+    """At `time` (a row, without a clock), `sensors` may step: by default all, as after a repair.
+
+    Name the sensors that were re-zeroed or replaced, and the others stay under watch.
+    """
+
+    time: np.datetime64 | int
+    sensors: tuple[str, ...]
+    label: str
+
+    def __init__(self, time: Any, sensors: str | Iterable[str] = (), label: str = "") -> None:
+        vars(self).update(
+            time=int(time) if isinstance(time, Integral) else as_time(time, "an event's time"),
+            sensors=(sensors,) if isinstance(sensors, str) else tuple(sensors or ()),
+            label=label,
+        )
+
+
+class Declared(NamedTuple):
+    """An event as the alarm reads it: a tick, and the indices of the sensors that may step."""
+
+    tick: int
+    sensors: tuple[int, ...]
+
+
+def as_events(events: Any) -> tuple[Event, ...]:
+    """Events from `Event`s, times, or (time, sensors) pairs."""
+    several = isinstance(events, Iterable) and not isinstance(events, str)
+    return tuple(_as_event(item) for item in (events if several else [events]) if item is not None)
+
+
+def _as_event(item: Any) -> Event:
+    if isinstance(item, Event):
+        return item
+    if isinstance(item, dict) and "time" in item and item.keys() <= {"time", "sensors", "label"}:
+        return Event(**item)
+    return Event(*item) if isinstance(item, tuple | list) and 1 <= len(item) <= 3 else Event(item)
+
+
+def declare(
+    events: Sequence[Event], columns: Sequence[str], sensors: Sequence[str], has_clock: bool
+) -> list[Declared]:
+    """Resolve `events`, which may name any of `columns`, for the `sensors` in use."""
+    declared = []
+    for event in events:
+        if has_clock == isinstance(event.time, int):
+            wanted = "a date, as the record has stamps" if has_clock else "a row, without stamps"
+            raise InputError(f"an event's time must be {wanted}; got {event.time}")
+        named = match_columns(event.sensors, columns, "events") or sensors
+        indices = tuple(index for index, name in enumerate(sensors) if name in named)
+        if indices:
+            declared.append(Declared(int(np.asarray(event.time).astype(np.int64)), indices))
+    return declared
