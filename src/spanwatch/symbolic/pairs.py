@@ -47,6 +47,7 @@ class Pairs(ABC):
 
     objects: int
     dtype: np.dtype[Any]
+    cost: int = 1  # Of one pair, in variables.
 
     @abstractmethod
     def rows(self, rows: range, out: Values | None = None) -> Values:
@@ -67,7 +68,9 @@ class Pairs(ABC):
         def fill(rows: range) -> None:
             self.rows(rows, matrix[row_offset(self.objects, rows.start) :])
 
-        run_blocks(fill, row_blocks(self.objects, 2**21), workers, "distances")
+        # Blocks are worth a thread, and long enough to reuse each tile of columns.
+        blocks = row_blocks(self.objects, max(2**22 // (self.cost + 4), 128 * self.objects))
+        run_blocks(fill, blocks, workers, "distances")
         return matrix
 
     def _room(self, length: int, out: Values | None) -> Values:

@@ -1,0 +1,199 @@
+"""Dissimilarities between objects described by intervals: one tiled loop, many formulas.
+
+`fill` is inlined into a small kernel for each formula. That turns its function arguments into
+plain calls, which vectorise and, unlike real function arguments, can be cached.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwatch_kernels.jit import kernel
+
+Array = NDArray[Any]
+Phi = Callable[[float, float, float, float], float]
+Fold = Callable[[float, float], float]
+# Bounds (variables, 2, objects); for each variable a weight and a parameter; whether to take roots.
+Table = tuple[Array, Array, Array, bool]
+# First and past-last row, the same for columns, and whether to keep only columns after the row.
+Block = tuple[int, int, int, int, bool]
+Fill = Callable[[Table, Block, Array], bool]
+
+TILE = 256
+
+
+@kernel(fastmath=("contract",))
+def add_square(total: float, term: float) -> float:
+    return total + term * term
+
+
+@kernel(fastmath=("contract",))
+def add(total: float, term: float) -> float:
+    return total + term
+
+
+@kernel()
+def keep_largest(total: float, term: float) -> float:
+    return term if term > total else total
+
+
+@kernel(inline=True)
+def fill(phi: Callable[..., float], fold: Fold, table: Table, block: Block, out: Array) -> bool:
+    """Write a block's dissimilarities to `out`, row after row, and say if all are finite."""
+    bounds, weights, parameters, root = table
+    first_row, row_stop, first_column, column_stop, triangular = block
+    totals = np.zeros(TILE, bounds.dtype)
+    finite = True
+    for tile_start in range(first_column, column_stop, TILE):
+        tile_stop = min(tile_start + TILE, column_stop)
+        row_place = 0
+        for row in range(first_row, row_stop):
+            row_start = row + 1 if triangular else first_column
+            # Unsigned indices spare the test for negative ones, which would stop vectorisation.
+            start = np.uint64(max(tile_start, row_start))
+            width = np.uint64(max(tile_stop - max(tile_start, row_start), 0))
+            for v in range(len(weights)):
+                lower, upper = bounds[v, 0, row], bounds[v, 1, row]
+                weight, parameter = weights[v], parameters[v]
+                for k in range(width):
+                    j = start + np.uint64(k)
+                    term = phi(lower, upper, bounds[v, 0, j], bounds[v, 1, j], parameter)
+                    totals[k] = fold(totals[k], weight * term)
+            place = np.uint64(row_place + max(tile_start - row_start, 0))
+            for k in range(width):
+                out[place + np.uint64(k)] = np.sqrt(totals[k]) if root else totals[k]
+                finite &= out[place + np.uint64(k)] < np.inf
+                totals[k] = 0
+            row_place += column_stop - row_start
+    return finite
+
+
+def compile_fill(phi: Phi, fold: Fold) -> Fill:
+    """The loop around a user's compiled `phi`. A negative or NaN φ comes out as infinity."""
+
+    @kernel(cache=False)
+    def checked(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
+        value = phi(a_lower, a_upper, b_lower, b_upper)
+        return value if value >= 0 else np.inf
+
+    @kernel(cache=False)
+    def fill_custom(table: Table, block: Block, out: Array) -> bool:
+        return fill(checked, fold, table, block, out)
+
+    return fill_custom
+
+
+# The formulas avoid float constants, which would widen float32 arithmetic to float64.
+
+
+@kernel()
+def city_block(a_lower: float, a_upper: float, b_lower: float, b_upper: float) -> float:
+    return abs(a_lower - b_lower) + abs(a_upper - b_upper)
+
+
+@kernel()
+def wasserstein(a_lower: float, a_upper: float, b_lower: float, b_upper: float) -> float:
+    lower, upper = a_lower - b_lower, a_upper - b_upper
+    return np.sqrt((lower * lower + lower * upper + upper * upper) * (1 / 3))  # type: ignore[no-any-return]
+
+
+@kernel()
+def _city_block(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
+    return city_block(a_lower, a_upper, b_lower, b_upper)
+
+
+@kernel()
+def _wasserstein(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
+    return wasserstein(a_lower, a_upper, b_lower, b_upper)
+
+
+@kernel()
+def _hausdorff(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
+    return keep_largest(abs(a_lower - b_lower), abs(a_upper - b_upper))
+
+
+@kernel()
+def _ichino_yaguchi(
+    a_lower: float, a_upper: float, b_lower: float, b_upper: float, gap_share: float
+) -> float:
+    """φ / (1 − γ), with `gap_share` = (1 − 2γ) / (1 − γ)."""
+    start = max(a_lower, b_lower)
+    gap = start - min(a_upper, b_upper, start)
+    return city_block(a_lower, a_upper, b_lower, b_upper) - gap_share * gap
+
+
+@kernel()
+def _gowda_diday(
+    a_lower: float, a_upper: float, b_lower: float, b_upper: float, per_span: float
+) -> float:
+    # |wa − wb| + wa + wb − 2 overlap is twice the part of the wider interval that is not shared.
+    join = max(a_upper, b_upper) - min(a_lower, b_lower)
+    overlap = max(min(a_upper, b_upper) - max(a_lower, b_lower), 0.0)
+    unshared = max(a_upper - a_lower, b_upper - b_lower) - overlap
+    return (2 * unshared / join if join > 0 else 0.0) + abs(a_lower - b_lower) * per_span
+
+
+@kernel()
+def fill_ichino_yaguchi(table: Table, block: Block, out: Array) -> bool:
+    return fill(_ichino_yaguchi, add_square, table, block, out)
+
+
+@kernel()
+def fill_ichino_yaguchi_half(table: Table, block: Block, out: Array) -> bool:
+    """At γ = 0.5 the gap drops out."""
+    return fill(_city_block, add_square, table, block, out)
+
+
+@kernel()
+def fill_hausdorff(table: Table, block: Block, out: Array) -> bool:
+    return fill(_hausdorff, add_square, table, block, out)
+
+
+@kernel()
+def fill_gowda_diday(table: Table, block: Block, out: Array) -> bool:
+    return fill(_gowda_diday, add, table, block, out)
+
+
+@kernel()
+def fill_wasserstein(table: Table, block: Block, out: Array) -> bool:
+    return fill(_wasserstein, add_square, table, block, out)
+
+
+@kernel()
+def fill_city_block(table: Table, block: Block, out: Array) -> bool:
+    return fill(_city_block, add, table, block, out)
+
+
+@kernel()
+def sum_of_gap_products(x: Array, y: Array, y_ranks: Array) -> Array:
+    """For each row, Σ over i < j of |xᵢ − xⱼ| |yᵢ − yⱼ|, where x ascends. O(N log N).
+
+    A Fenwick tree over the ranks of y holds the sums of 1, x, y and xy for the objects so far.
+    """
+    variables, objects = x.shape
+    sums = np.zeros(variables)
+    for v in range(variables):
+        tree = np.zeros((objects + 1, 4))
+        all_x = all_y = all_xy = 0.0
+        for j in range(objects):
+            xj, yj = x[v, j], y[v, j]
+            count = sum_x = sum_y = sum_xy = 0.0
+            node = y_ranks[v, j]
+            while node > 0:
+                count, sum_x = count + tree[node, 0], sum_x + tree[node, 1]
+                sum_y, sum_xy = sum_y + tree[node, 2], sum_xy + tree[node, 3]
+                node &= node - 1
+            below = count * xj * yj - xj * sum_y - yj * sum_x + sum_xy
+            signed = j * xj * yj - xj * all_y - yj * all_x + all_xy
+            sums[v] += 2 * below - signed
+            all_x, all_y, all_xy = all_x + xj, all_y + yj, all_xy + xj * yj
+            node = y_ranks[v, j] + 1
+            while node <= objects:
+                tree[node, 0] += 1
+                tree[node, 1] += xj
+                tree[node, 2] += yj
+                tree[node, 3] += xj * yj
+                node += node & -node
+    return sums

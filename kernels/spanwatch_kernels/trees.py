@@ -1,0 +1,48 @@
+"""Writing and cutting SciPy's linkage matrices."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwatch_kernels.jit import kernel
+
+Array = NDArray[Any]
+
+
+@kernel()
+def number_merges(merges: Array) -> Array:
+    """The linkage matrix of rows (an object of one cluster, one of the other, height)."""
+    objects = len(merges) + 1
+    parents = np.arange(2 * objects - 1)
+    tree = np.zeros((objects - 1, 4))
+    for step in range(objects - 1):
+        for side in range(2):
+            node = int(merges[step, side])
+            while parents[node] != node:
+                parents[node] = parents[parents[node]]
+                node = parents[node]
+            parents[node] = objects + step
+            tree[step, side] = node
+            tree[step, 3] += 1 if node < objects else tree[node - objects, 3]
+        if tree[step, 0] > tree[step, 1]:
+            tree[step, 0], tree[step, 1] = tree[step, 1], tree[step, 0]
+        tree[step, 2] = merges[step, 2]
+    return tree
+
+
+@kernel()
+def cut(children: Array, cluster_counts: Array) -> Array:
+    """For each count, the labels left by the first merges, numbered in order of appearance."""
+    objects = len(children) + 1
+    labels = np.empty((len(cluster_counts), objects), np.int64)
+    for partition, clusters in enumerate(cluster_counts):
+        tops = np.arange(2 * objects - 1)
+        for step in range(objects - clusters - 1, -1, -1):
+            tops[children[step, 0]] = tops[children[step, 1]] = tops[objects + step]
+        numbers, seen = np.zeros(2 * objects - 1, np.int64), 0
+        for i in range(objects):
+            if numbers[tops[i]] == 0:
+                numbers[tops[i]] = seen = seen + 1
+            labels[partition, i] = numbers[tops[i]] - 1
+    return labels

@@ -1,0 +1,108 @@
+"""The built-in dissimilarities, and how a metric with its options becomes a loop's input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats
+from spanwatch.core.errors import InputError, one_of
+from spanwatch.symbolic.dissimilarity import SCALES, Dissimilarity
+from spanwatch_kernels import distances as kernels
+
+Metric = str | Dissimilarity
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A metric with its options settled. Its φ is `factor` times what `fill` computes."""
+
+    name: str
+    fill: kernels.Fill
+    scale: str
+    combine: str
+    factor: float = 1.0
+    # The number that φ takes for each variable, from the variables' spans.
+    parameters: Callable[[Floats], Floats] = np.zeros_like
+    # Whether φ ignores the origin and grows with the unit, so that bounds may be moved and scaled.
+    is_length: bool = False
+    # A faster way to each variable's dispersion than visiting every pair.
+    dispersion: Callable[[Floats], Floats] | None = None
+    # A user's φ, whose values need checking.
+    custom_phi: kernels.Phi | None = None
+
+
+def _hausdorff_dispersion(bounds: Floats) -> Floats:
+    """√(Σᵢ Σⱼ φ² / 2N²) in O(N log N), from φ = |Δcentre| + |Δradius|."""
+    objects = bounds.shape[2]
+    bounds = bounds - bounds[:, :1, :1]
+    unit = np.abs(bounds).max(axis=(1, 2), keepdims=True)  # Keeps the squares in range.
+    bounds = bounds / (2 * unit)
+    centres, radii = bounds[:, 1] + bounds[:, 0], bounds[:, 1] - bounds[:, 0]
+    variables = np.arange(len(bounds))[:, None]
+    by_centre = centres.argsort(axis=1)
+    centres, radii = (x[variables, by_centre] - x.mean(axis=1)[:, None] for x in (centres, radii))
+    ranks = np.empty_like(by_centre)
+    ranks[variables, radii.argsort(axis=1)] = np.arange(objects)
+    products = kernels.sum_of_gap_products(centres, radii, ranks)
+    variances = (centres**2 + radii**2).mean(axis=1)
+    return np.asarray(unit.ravel() * np.sqrt(variances + 2 * products / objects**2))
+
+
+def _ichino_yaguchi(gamma: float) -> Formula:
+    if not (isinstance(gamma, Real) and 0 <= gamma <= 0.5):
+        raise InputError(f"gamma must be from 0 to 0.5; got {gamma!r}")
+    return Formula(
+        "ichino-yaguchi",
+        kernels.fill_ichino_yaguchi_half if gamma == 0.5 else kernels.fill_ichino_yaguchi,
+        "span",
+        "rms",
+        factor=1 - gamma,
+        parameters=lambda spans: np.full_like(spans, (1 - 2 * gamma) / (1 - gamma)),
+        is_length=True,
+    )
+
+
+def _formula_of(metric: Dissimilarity, *, checked: bool) -> Formula:
+    custom_phi = metric.compiled_phi if checked else None
+    return Formula(metric.name, metric.fill, metric.scale, metric.combine, custom_phi=custom_phi)
+
+
+_BUILT_IN = {
+    formula.name: formula
+    for formula in (
+        _ichino_yaguchi(0.5),
+        Formula("gowda-diday", kernels.fill_gowda_diday, "none", "sum", parameters=np.reciprocal),
+        Formula(
+            "hausdorff",
+            kernels.fill_hausdorff,
+            "dispersion",
+            "euclidean",
+            is_length=True,
+            dispersion=_hausdorff_dispersion,
+        ),
+        _formula_of(Dissimilarity(kernels.wasserstein, "span", "euclidean"), checked=False),
+        _formula_of(Dissimilarity(kernels.city_block, "span", "sum", "city-block"), checked=False),
+    )
+}
+METRICS = tuple(_BUILT_IN)
+
+
+def resolve_metric(metric: Metric, scale: str | None = None, gamma: float | None = None) -> Formula:
+    """Check a metric and its options. None stands for the metric's own default."""
+    if isinstance(metric, Dissimilarity):
+        formula = _formula_of(metric, checked=True)
+    elif callable(metric):
+        raise InputError("metric is a bare function; wrap it as spanwatch.Dissimilarity(phi)")
+    else:
+        formula = _BUILT_IN[one_of(metric, METRICS, "metric")]
+    if gamma is not None:
+        if metric != "ichino-yaguchi":
+            raise InputError(f"gamma belongs to 'ichino-yaguchi', not to {formula.name!r}")
+        formula = _ichino_yaguchi(gamma)
+    if scale is None:
+        return formula
+    if metric == "gowda-diday":
+        raise InputError(f"'gowda-diday' has no units and takes no scale; got {scale!r}")
+    return replace(formula, scale=one_of(scale, SCALES, "scale"))
