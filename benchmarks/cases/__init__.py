@@ -1,0 +1,1 @@
+"""Speed cases: each module lists its own as `CASES`."""
