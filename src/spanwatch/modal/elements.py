@@ -24,3 +24,13 @@ def bending_stiffness(length: ArrayLike, bending: ArrayLike, shear: ArrayLike = 
         ]
     )
     return np.moveaxis(matrix * flexural / (span**3 * (1.0 + phi)), (0, 1), (-2, -1))
+
+
+def consistent_mass(length: ArrayLike, mass: ArrayLike, rotary: ArrayLike = 0.0) -> Floats:
+    """Mass matrices (..., 4, 4) from ρA (`mass`) and ρI (`rotary`), interpolated linearly."""
+    span, moving, turning = np.broadcast_arrays(length, mass, rotary)
+    pattern = np.array([[2.0, 1.0], [1.0, 2.0]]) / 6.0
+    matrix = np.zeros((*span.shape, 4, 4))
+    matrix[..., 0::2, 0::2] = (moving * span)[..., None, None] * pattern
+    matrix[..., 1::2, 1::2] = (turning * span)[..., None, None] * pattern
+    return matrix

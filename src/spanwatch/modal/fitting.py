@@ -1,0 +1,148 @@
+"""Fit the beam model to a baseline survey, so that the user gives only the span lengths."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats, Integers
+from spanwatch.modal.beam import Beam, Vibration, sensor_matrix, vibrate
+from spanwatch.modal.fingerprints import element_length
+from spanwatch.modal.pairing import mac, match
+from spanwatch.modal.sensitivity import Sensitivity, sensitivity
+
+# Log-normal priors, as (median, sd of the logarithm), in units of EI and the mean span.
+_SHEAR_FLEXIBILITY = 0.004, 1.5
+_SUPPORT_FLEXIBILITY = 2e-4, 1.5
+_SUPPORT_ROTATION = 0.05, 2.0
+_SUPPORT_SPREAD = 0.8
+_WAVE_SIZE = 0.06
+_HAUNCH_SIZE = 0.2
+_ROTARY_SHARE = 0.1  # Of EI/GA. Rotary inertia acts like shear, so only their sum can be fitted.
+
+_LEAST_MAC = 0.6
+_FREQUENCY_ERROR = 0.003
+_LEAST_SHAPE_ERROR = 1e-4
+_MOST_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A beam that vibrates like the survey.
+
+    `modes` is the model's mode for each of the survey's, or −1. The `sensitivity` and the rms
+    `misfit` of the shapes cover the matched modes only.
+    """
+
+    vibration: Vibration
+    modes: Integers
+    sensitivity: Sensitivity
+    misfit: float
+
+
+def cosines(beam: Beam, count: int) -> Floats:
+    """(elements, count): waves of 1 to `count` half periods along the beam."""
+    return np.cos(np.pi * np.outer(beam.centres / beam.nodes[-1], np.arange(1, count + 1)))
+
+
+class _Family:
+    """The beams over given spans, each named by a vector of standard normal parameters.
+
+    The parameters set, linearly, the logarithms of: each element's flexibility, the shear's
+    share of it, and each support's vertical flexibility and rotational stiffness.
+    """
+
+    def __init__(self, spans: Floats) -> None:
+        self.plain = beam = Beam.uniform(spans, element=element_length(spans.sum()) / 2)
+        waves = np.arange(1, 4 * len(spans) + 7)
+        sizes = _WAVE_SIZE / (1 + (waves / (len(spans) + 4)) ** 3)
+        piers = beam.nodes[beam.supports[1:-1]]
+        haunches = np.exp(-np.abs(beam.centres[:, None] - piers) / (0.15 * beam.mean_span))
+        self.profiles = np.column_stack(
+            [cosines(beam, len(waves)) * sizes, _HAUNCH_SIZE * haunches.sum(axis=1)]
+        )
+        own = _SUPPORT_SPREAD * np.eye(len(beam.supports))
+        self.vertical = np.column_stack([np.full(len(own), _SUPPORT_FLEXIBILITY[1]), own])
+        self.rotational = np.column_stack([np.full(len(own), _SUPPORT_ROTATION[1]), own])
+        self.cuts = np.cumsum([self.profiles.shape[1], 1, len(own) + 1, len(own) + 1])
+
+    def beam(self, parameters: Floats) -> Beam:
+        profile, shear, vertical, rotational = np.split(parameters, self.cuts[:-1])
+        span, bending = self.plain.mean_span, np.exp(-self.profiles @ profile)
+        shearing = _SHEAR_FLEXIBILITY[0] * span**2 * np.exp(_SHEAR_FLEXIBILITY[1] * shear)
+        return replace(
+            self.plain,
+            bending=bending,
+            shear=bending / shearing,
+            rotary=self.plain.mass * _ROTARY_SHARE * shearing,
+            vertical=np.exp(-self.vertical @ vertical) / (_SUPPORT_FLEXIBILITY[0] * span**3),
+            rotational=np.exp(self.rotational @ rotational) * _SUPPORT_ROTATION[0] / span,
+        )
+
+    def slopes(self, beam: Beam, of: Sensitivity) -> Floats:
+        """(modes, sensors + 1, parameters). Rotary inertia's small part is left out."""
+        blocks = [
+            (of.bending + of.shear) @ self.profiles,
+            of.shear.sum(axis=2, keepdims=True) * _SHEAR_FLEXIBILITY[1],
+            of.vertical / beam.vertical @ self.vertical,
+            of.rotational * beam.rotational @ self.rotational,
+        ]
+        return np.concatenate(blocks, axis=2)
+
+
+def fit_beam(
+    spans: Floats, positions: Floats, shapes: Floats, frequencies: Floats, noise: Floats
+) -> Fit | None:
+    """The most probable beam, by Gauss-Newton steps; None if no mode looks like a beam's.
+
+    `shapes` have unit rms and `noise` is each one's standard deviation. The error that the fit
+    allows grows with what it cannot explain, so a poor model is not bent to follow the noise.
+    """
+    family = _Family(spans)
+    count = min(shapes.shape[1] + len(spans) + 1, len(family.plain.lengths) // 2)
+    parameters, start = np.zeros(family.cuts[-1]), None
+    for steps_left in reversed(range(_MOST_STEPS)):
+        vibration = vibrate(family.beam(parameters), count, start)
+        predicted = sensor_matrix(vibration.beam, positions) @ vibration.vectors
+        modes = match(mac(shapes, predicted) - 1e-3 * np.arange(count), _LEAST_MAC)
+        matched = modes >= 0
+        if not matched.any():
+            return None
+        seen, own = shapes[:, matched].T, modes[matched]
+        model = predicted[:, own].T
+        model /= np.copysign(np.sqrt((model**2).mean(axis=1)), (model * seen).sum(axis=1))[:, None]
+        gaps = np.column_stack(
+            [seen - model, np.log(frequencies[matched] / vibration.frequencies[own])]
+        )
+        response = sensitivity(vibration, own, positions, seen.T)
+        slopes = family.slopes(vibration.beam, response)
+        step, gain = _step(_weigh(gaps[..., None], slopes, model, noise[matched]), parameters)
+        if gain < 1.0 or not steps_left:
+            break
+        parameters, start = parameters + step / max(np.abs(step).max(), 1.0), vibration.subspace
+    return Fit(vibration, modes, response, float(np.sqrt(np.mean(gaps[:, :-1] ** 2))))
+
+
+def _weigh(gaps: Floats, slopes: Floats, model: Floats, noise: Floats) -> Floats:
+    """Rows [gap, slopes] in units of the noise, free of each mode's scale and of a common shift."""
+    rows = np.concatenate([gaps, slopes], axis=2)
+    shapes, hertz = rows[:, :-1], rows[np.isfinite(gaps[:, -1, 0]), -1]
+    shapes = shapes - model[..., None] * (model[:, None] @ shapes) / model.shape[1]
+    shapes /= np.maximum(noise, _LEAST_SHAPE_ERROR)[:, None, None]
+    hertz = (hertz - hertz.sum(axis=0) / max(len(hertz), 1)) / _FREQUENCY_ERROR
+    return np.vstack([*shapes, hertz])
+
+
+def _step(rows: Floats, parameters: Floats) -> tuple[Floats, float]:
+    """The step to the linearised optimum, and the χ² that it gains."""
+    gap, slopes = rows[:, 0], rows[:, 1:]
+    target = gap + slopes @ parameters
+    strengths, axes = np.linalg.eigh(slopes.T @ slopes)
+    strengths, pull = np.maximum(strengths, 0.0), axes.T @ (slopes.T @ target)
+    # The error variance, in units of the noise, is the one with the highest marginal likelihood.
+    variances = 2.0 ** np.arange(30)
+    damped = strengths + variances[:, None]
+    unexplained = (target @ target - (pull**2 / damped).sum(axis=1)) / variances
+    volume = np.log(damped).sum(axis=1) + (len(gap) - len(strengths)) * np.log(variances)
+    best = (unexplained + volume).argmin()
+    step = axes @ (pull / damped[best]) - parameters
+    return step, float(((slopes @ step) ** 2).sum() / variances[best] + step @ step)

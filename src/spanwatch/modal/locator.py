@@ -1,0 +1,124 @@
+"""`locate`: whether a beam changed between two modal surveys, and where and by how much."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats, as_floats
+from spanwatch.core.errors import InputError
+from spanwatch.modal.beam import support_positions
+from spanwatch.modal.findings import Evidence, Location, ModelFit
+from spanwatch.modal.fingerprints import rank_paired
+from spanwatch.modal.fitting import Fit, fit_beam
+from spanwatch.modal.inference import Comparison, common_shift, explain, observed_change
+from spanwatch.modal.noise import noise_model
+from spanwatch.modal.pairing import PairedModes, Surveys, listed, pair_modes
+from spanwatch.modal.posterior import damage_along
+from spanwatch.modal.verdict import judge
+
+_WORST_MISFIT = 0.15
+
+
+def locate(
+    before: Surveys,
+    after: Surveys,
+    spans: object = None,
+    *,
+    shape_noise: object = None,
+    frequency_noise: object = None,
+    temperature_shift: float = 0.05,
+) -> Location:
+    """Compare two modal surveys of a continuous beam.
+
+    A Timoshenko beam over `spans` (metres, from position 0) is fitted to `before`. The change of
+    the shapes and ln frequencies, whitened by the noise, is r = Aθ + background + noise, where A
+    is the model's sensitivity to θ = loss / (1 − loss) in each zone. Bayes' rule weighs no
+    change, up to five damaged zones, and what only resembles damage: smooth drift, changed
+    supports, stiffening, added mass, a sensor's gain and mixed modes. Without `spans` there is
+    no model, so the verdict is "no change" or "changed" and no site is named.
+
+    `before` and `after` are each a survey or a list of repeats. `shape_noise` is one survey's
+    standard deviation as a share of the mode's rms: a number, one for each mode of `before`, or
+    covariances (modes, sensors, sensors). `frequency_noise` is a share of the frequency. Noise
+    that is not given comes from the repeats, or else is estimated cautiously. A shift of all
+    frequencies by more than the share `temperature_shift` is a change.
+    """
+    allowance = float(as_floats(temperature_shift, "temperature_shift", ndim=0))
+    if not 0 <= allowance < 1:
+        raise InputError(f"temperature_shift is a share from 0 to 1; got {temperature_shift}")
+    paired = pair_modes(before, after)
+    ranking = rank_paired(paired, spans)
+
+    def compare(modes: PairedModes, fit: Fit | None) -> Comparison:
+        noise = noise_model(modes, shape_noise, frequency_noise, observed_change(modes))
+        return Comparison(modes, noise, fit)
+
+    whole = modelled = compare(paired, None)
+    supports = None if spans is None else support_positions(spans)
+    fit = None if supports is None else _fit(whole, supports)
+    if fit is not None:
+        matched = fit.modes >= 0
+        modelled = whole if matched.all() else compare(paired.only(matched), None)
+        modelled = replace(modelled, fit=replace(fit, modes=fit.modes[matched]))
+    found = explain(modelled)
+    shift = common_shift(paired)
+    judgement = judge(found, shift, allowance, modelled=fit is not None)
+    if judgement.verdict == "no change" and len(modelled.paired.modes) < len(paired.modes):
+        # The modes that the beam lacks cannot place a change, but they can show one.
+        judgement = judge(explain(whole), shift, allowance, modelled=False)
+
+    centres = None if fit is None else fit.vibration.beam.centres
+    return Location(
+        verdict=judgement.verdict,
+        summary=judgement.summary,
+        sites=judgement.sites,
+        probabilities=judgement.probabilities,
+        frequency_shift=None if shift is None else float(np.expm1(shift)),
+        noise=whole.noise.stated,
+        ranking=ranking,
+        paired=paired,
+        supports=supports,
+        model=None if fit is None else _model_fit(fit),
+        notes=(*paired.notes, *_notes(whole, fit, supports), *judgement.notes),
+        evidence=None if centres is None else Evidence(centres, damage_along(found, centres)),
+    )
+
+
+def _fit(comparison: Comparison, supports: Floats) -> Fit | None:
+    paired = comparison.paired
+    noise = comparison.noise.stated.shape / np.sqrt(len(paired.before))
+    hertz = paired.frequencies_before.mean(axis=0)
+    fit = fit_beam(np.diff(supports), paired.positions, paired.shapes_before, hertz, noise)
+    if fit is None or fit.misfit > _WORST_MISFIT or 2 * (fit.modes >= 0).sum() < len(fit.modes):
+        return None
+    return fit
+
+
+def _model_fit(fit: Fit) -> ModelFit:
+    beam = fit.vibration.beam
+    return ModelFit(fit.modes, fit.misfit, beam.centres, beam.bending / beam.bending.mean())
+
+
+def _notes(comparison: Comparison, fit: Fit | None, supports: Floats | None) -> list[str]:
+    noise, notes = comparison.noise.stated, []
+    if supports is None:
+        notes.append("Without spans no site is named. The ranking peaks somewhere in any case.")
+    elif fit is None:
+        notes.append(
+            f"A beam on supports at {listed(supports)} m does not vibrate like the survey before, "
+            "so no site is named: check the spans and the sensor positions."
+        )
+    elif (fit.modes < 0).any():
+        unlike = listed(comparison.paired.modes[fit.modes < 0] + 1)
+        notes.append(f"Modes unlike any bending mode of the beam, not used to place: {unlike}.")
+    if noise.shape_source == "estimated":
+        levels = ", ".join(f"{100 * level:.2g}%" for level in noise.shape)
+        notes.append(
+            f"Shape noise was estimated from the change itself, as {levels} of each mode's rms. "
+            "Repeated surveys, or the true noise, would show smaller damage."
+        )
+    if noise.frequency_source == "default":
+        notes.append(f"Frequency noise was taken as {np.nanmax(noise.frequency):.1%}.")
+    if noise.frequency_source == "absent":
+        notes.append("Without frequencies, a uniform loss of stiffness cannot be seen.")
+    return notes

@@ -1,0 +1,212 @@
+"""Bring surveys onto the same sensors, modes, signs and scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from spanwatch.core.arrays import Booleans, Floats, Integers
+from spanwatch.core.errors import InputError
+from spanwatch.core.results import Result
+from spanwatch.modal.survey import Survey, as_shapes, real_shapes
+
+Surveys = Survey | Sequence[Survey]
+
+_LEAST_MAC = 0.7
+_LEAST_SENSORS = 3
+# Two positions are one sensor's if they differ by less than this share of the closest spacing.
+_SAME_PLACE = 0.01
+# Few sensors make distant modes look alike, so a pair's ln frequency ratio must be near the rest's.
+_FREQUENCY_SLIP = 0.25
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PairedModes(Result):
+    """The modes that all surveys share, real, of unit rms and of one sign.
+
+    `before` and `after` are (repeats, sensors, modes), and their frequencies (repeats, modes),
+    NaN where absent. `modes` are the columns, from 0, of the first survey before, and `sensors`
+    its rows. `mac` compares the mean shapes. `unpaired_before` and `unpaired_after` are the
+    columns left out of the first survey of each.
+    """
+
+    modes: Integers
+    mac: Floats
+    unpaired_before: Integers
+    unpaired_after: Integers
+    positions: Floats = field(repr=False)
+    sensors: Integers = field(repr=False)
+    before: Floats = field(repr=False)
+    after: Floats = field(repr=False)
+    frequencies_before: Floats = field(repr=False)
+    frequencies_after: Floats = field(repr=False)
+    notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def shapes_before(self) -> Floats:
+        """The mean over the repeats, (sensors, modes)."""
+        return np.asarray(self.before.mean(axis=0))
+
+    @property
+    def shapes_after(self) -> Floats:
+        """The mean over the repeats, (sensors, modes)."""
+        return np.asarray(self.after.mean(axis=0))
+
+    @property
+    def frequency_changes(self) -> Floats:
+        """ln(after / before) of each mode, NaN where a frequency is absent."""
+        before, after = np.log(self.frequencies_before), np.log(self.frequencies_after)
+        return np.asarray(after.mean(axis=0) - before.mean(axis=0))
+
+    def only(self, kept: Booleans) -> "PairedModes":
+        """The same with some of the modes."""
+        per_mode = "modes", "mac", "before", "after", "frequencies_before", "frequencies_after"
+        return replace(
+            self,
+            unpaired_before=np.union1d(self.unpaired_before, self.modes[~kept]),
+            **{name: getattr(self, name)[..., kept] for name in per_mode},
+        )
+
+
+def mac(first: object, second: object) -> Floats:
+    """The modal assurance criterion |aᴴb|² / (aᴴa bᴴb) of each column a with each column b.
+
+    Each pair is compared over the sensors at which both have a value.
+    """
+    a, b = as_shapes(first, "first"), as_shapes(second, "second")
+    if len(a) != len(b):
+        raise InputError(f"the shapes have {len(a)} and {len(b)} sensors")
+    in_a, in_b = np.isfinite(a).astype(float), np.isfinite(b).astype(float)
+    a, b = np.nan_to_num(a), np.nan_to_num(b)
+    norms = (np.abs(a.T) ** 2 @ in_b) * (in_a.T @ np.abs(b) ** 2)
+    return np.asarray(np.abs(a.conj().T @ b) ** 2 / np.where(norms > 0, norms, 1.0))
+
+
+def match(scores: Floats, least: float) -> Integers:
+    """Each row's column, taking the highest scores first; −1 where none reaches `least`."""
+    partner = np.full(len(scores), -1)
+    left = scores.copy()
+    while left.max() >= least:
+        row, column = np.unravel_index(left.argmax(), left.shape)
+        partner[row] = column
+        left[row, :] = left[:, column] = -np.inf
+    return partner
+
+
+def pair_modes(before: Surveys, after: Surveys) -> PairedModes:
+    """Pair modes by MAC (at least 0.7) on the sensors that all surveys share.
+
+    `before` and `after` are each a survey or a list of repeated surveys.
+    """
+    earlier, later = _as_list(before, "before"), _as_list(after, "after")
+    surveys, split = earlier + later, len(earlier)
+    rows = _shared_sensors(surveys)
+    shapes = [real_shapes(survey.shapes[own]) for survey, own in zip(surveys, rows, strict=True)]
+    hertz = [_hertz(survey) for survey in surveys]
+    columns = _shared_modes(shapes, hertz)
+    stack = np.array([shape[:, own] for shape, own in zip(shapes, columns, strict=True)])
+    frequencies = np.array([each[own] for each, own in zip(hertz, columns, strict=True)])
+
+    complete = np.isfinite(stack).all(axis=(0, 2))
+    # Zeros written in for the supports are not measurements, and carry no noise.
+    used = complete & stack.any(axis=(0, 2))
+    if used.sum() < _LEAST_SENSORS:
+        raise InputError(
+            f"only {used.sum()} sensors have a value in every survey; {_LEAST_SENSORS} are needed"
+        )
+    stack = np.array([real_shapes(shape[used]) for shape in stack])
+    stack *= np.where((stack * stack[0]).sum(axis=1, keepdims=True) < 0, -1.0, 1.0)
+
+    unpaired = [
+        np.setdiff1d(np.arange(len(each)), own) for each, own in zip(hertz, columns, strict=True)
+    ]
+    return PairedModes(
+        modes=columns[0],
+        mac=np.diag(mac(stack[:split].mean(axis=0), stack[split:].mean(axis=0))),
+        unpaired_before=unpaired[0],
+        unpaired_after=unpaired[split],
+        positions=surveys[0].positions[rows[0][used]],
+        sensors=rows[0][used],
+        before=stack[:split],
+        after=stack[split:],
+        frequencies_before=frequencies[:split],
+        frequencies_after=frequencies[split:],
+        notes=_notes(surveys, split, rows[:, complete], unpaired),
+    )
+
+
+def _as_list(surveys: Surveys, name: str) -> list[Survey]:
+    listed = list(surveys) if isinstance(surveys, Sequence) else [surveys]
+    if not listed or not all(isinstance(survey, Survey) for survey in listed):
+        raise InputError(f"{name} must be a Survey or a list of them; got {surveys!r:.60}")
+    return listed
+
+
+def _hertz(survey: Survey) -> Floats:
+    absent = np.full(survey.shapes.shape[1], np.nan)
+    return absent if survey.frequencies is None else survey.frequencies
+
+
+def _shared_sensors(surveys: list[Survey]) -> Integers:
+    """(surveys, shared sensors): each survey's rows at the positions that all have."""
+    places = surveys[0].positions
+    tolerance = _SAME_PLACE * np.diff(places).min(initial=np.ptp(places))
+    rows = np.array([np.abs(places[:, None] - s.positions).argmin(axis=1) for s in surveys])
+    nearest = np.array([s.positions[own] for s, own in zip(surveys, rows, strict=True)])
+    shared = (np.abs(nearest - places) <= tolerance).all(axis=0)
+    most = max(len(survey.positions) for survey in surveys)
+    if 2 * shared.sum() <= most:
+        raise InputError(
+            f"the surveys share only {shared.sum()} of {most} sensor positions: "
+            "they must be measured at the same places, in the same unit"
+        )
+    return np.asarray(rows[:, shared])
+
+
+def _shared_modes(shapes: list[Floats], hertz: list[Floats]) -> Integers:
+    """(surveys, shared modes): each survey's columns, in the first survey's order."""
+    columns = np.array(
+        [
+            _partners(mac(shapes[0], shape), np.log(each / hertz[0][:, None]))
+            for shape, each in zip(shapes, hertz, strict=True)
+        ]
+    )
+    shared = (columns >= 0).all(axis=0)
+    if not shared.any():
+        raise InputError(
+            f"no mode is found in every survey (a pair needs a MAC of {_LEAST_MAC}): "
+            "are they of the same structure, with the sensors in the same order?"
+        )
+    return np.asarray(columns[:, shared])
+
+
+def _partners(likeness: Floats, log_ratios: Floats) -> Integers:
+    alike = (likeness >= _LEAST_MAC) & np.isfinite(log_ratios)
+    if not alike.any():
+        return match(likeness, _LEAST_MAC)
+    ratios = log_ratios[alike]
+    # The ratio that most alike pairs agree on; of equally good ones, the nearest to 1.
+    usual = ratios[(np.abs(ratios - ratios[:, None]).sum(axis=0) + 0.5 * np.abs(ratios)).argmin()]
+    slip = np.nan_to_num(np.abs(log_ratios - usual))
+    allowed = (likeness >= _LEAST_MAC) & (slip <= _FREQUENCY_SLIP)
+    return match(np.where(allowed, likeness - slip, -1.0), 0.0)
+
+
+def _notes(
+    surveys: list[Survey], split: int, rows: Integers, unpaired: list[Integers]
+) -> tuple[str, ...]:
+    notes = [note for survey in surveys for note in survey.notes]
+    for index, (survey, own, modes) in enumerate(zip(surveys, rows, unpaired, strict=True)):
+        side = "before" if index < split else "after"
+        if modes.size:
+            notes.append(
+                f"Modes {side} without a partner in every survey, left out: {listed(modes + 1)}."
+            )
+        if (dropped := np.delete(survey.positions, own)).size:
+            notes.append(f"Sensors without values in every survey, left out: {listed(dropped)} m.")
+    return tuple(dict.fromkeys(notes))
+
+
+def listed(numbers: Floats | Integers) -> str:
+    """Numbers as they stand in a sentence."""
+    return ", ".join(f"{number:g}" for number in numbers)
