@@ -71,7 +71,12 @@ def _determines(x: Floats, y: Floats) -> bool:
 
 
 def _resolution(levels: Floats) -> float:
-    return float(np.diff(levels).min() + _SINGLE_PRECISION * np.abs(levels).max())
+    """The last decimal place that was written, or else single precision."""
+    finest = _SINGLE_PRECISION * float(np.abs(levels).max())
+    place = float(10 ** np.ceil(np.log10(np.diff(levels).min())))
+    while place > finest and np.abs(levels - np.round(levels / place) * place).max() > finest:
+        place /= 10
+    return place + finest
 
 
 def _turns(steps: Floats) -> int:

@@ -97,5 +97,6 @@ def _as_numbers(column: Any) -> Any:
         return column.cast(nw.Float64).to_numpy()
     if not column.dtype.is_temporal():
         with suppress(TypeError, ValueError):
-            return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy()).astype(float)
+            cells = column.to_numpy().astype(object)
+            return np.where(column.is_null().to_numpy(), np.nan, cells).astype(float)
     return None

@@ -11,7 +11,7 @@ from spanwatch.core.errors import InputError
 from spanwatch.core.progress import report_progress
 from spanwatch.core.results import Result, to_json
 from spanwatch.static.blocks import Block, BlockReader, merge_repeats
-from spanwatch.static.census import Census, ClockCensus, ColumnCensus
+from spanwatch.static.census import Census, ClockCensus
 from spanwatch.static.columns import choose_columns
 from spanwatch.static.copies import find_copies
 from spanwatch.static.sentinels import is_sentinel, isolated_codes
@@ -42,7 +42,8 @@ class Screened(Result):
 
     `start`, `end` and `step` (the median spacing) describe the sensors' readings, in ticks:
     microseconds since 1970, or rows without a clock. `units` lists the sensors', then the loads'.
-    `sensors` is empty where none works.
+    `sensors` is empty where none works. `sample` holds up to 16,384 rows, evenly spread, and
+    `readings` counts each column's.
     """
 
     sensors: tuple[str, ...]
@@ -56,6 +57,8 @@ class Screened(Result):
     notes: tuple[Note, ...]
     source: Source = field(repr=False)
     faults: tuple[Faults, ...] = field(repr=False)
+    sample: Block = field(repr=False)
+    readings: Integers = field(repr=False)
 
     def chunks(self) -> Iterator[Block]:
         """Read the source again: one row a stamp, sensors then loads, NaN for any fault.
@@ -92,11 +95,12 @@ def screen(
         raise InputError("the record is empty")
     report_progress("Screening", census.rows, census.rows)
     faults = [_find_faults(census, column) for column in range(len(names))]
-    left_out = _unusable(census, faults)
+    sample = _cleaned(census.sample.block(), faults)
+    left_out = _unusable(census, faults, sample.values)
     kept = [column for column in range(len(names)) if column not in left_out]
     notes = [*source.notes, *_clock_notes(census, reader.has_clock)]
-    for index, column in enumerate(census.columns):
-        notes += [left_out[index]] if index in left_out else _notes(census, column, faults[index])
+    for index, fault in enumerate(faults):
+        notes += [left_out[index]] if index in left_out else _notes(census, index, fault)
     return Screened(
         sensors=tuple(names[column] for column in kept if column < count),
         loads=tuple(names[column] for column in kept if column >= count),
@@ -109,6 +113,8 @@ def screen(
         notes=tuple(notes),
         source=source,
         faults=tuple(faults[column] for column in kept),
+        sample=sample._replace(values=sample.values.take(kept, axis=1)),
+        readings=np.array([_readings(census, column, faults[column]) for column in kept], np.int64),
     )
 
 
@@ -145,9 +151,18 @@ def _find_faults(census: Census, index: int) -> Faults:
     return Faults(bool(codes or column.known_sentinels), codes, stuck)
 
 
-def _unusable(census: Census, faults: Sequence[Faults]) -> dict[int, Note]:
+def _coded(census: Census, index: int, code: float) -> int:
+    """How often a column holds `code`: exact where the sample is the whole record."""
+    return max(round(np.mean(census.sample.block().values[:, index] == code) * census.stamps), 1)
+
+
+def _readings(census: Census, index: int, faults: Faults) -> int:
+    coded = sum(_coded(census, index, code) for code in faults.codes)
+    return max(census.columns[index].readings - coded - int(faults.stuck["length"].sum()), 1)
+
+
+def _unusable(census: Census, faults: Sequence[Faults], sample: Floats) -> dict[int, Note]:
     """The columns to leave out, each with the reason."""
-    sample = _cleaned(census.sample.block(), faults).values
     left_out = {}
     for index, (column, fault) in enumerate(zip(census.columns, faults, strict=True)):
         levels = set(column.extremes) - set(fault.codes)
@@ -185,7 +200,8 @@ def _gap_notes(clock: ClockCensus, has_clock: bool) -> Iterator[Note]:
         yield Note("gap", message, rows=int((gaps[:, 0] // step - 1).sum()))
 
 
-def _notes(census: Census, column: ColumnCensus, faults: Faults) -> list[Note]:
+def _notes(census: Census, index: int, faults: Faults) -> list[Note]:
+    column = census.columns[index]
     name, notes = column.name, []
     if rows := census.stamps - column.readings - column.known_sentinels:
         message = f"{name} has no reading in {rows:,} of {census.stamps:,} rows"
@@ -194,9 +210,8 @@ def _notes(census: Census, column: ColumnCensus, faults: Faults) -> list[Note]:
         message = f"{name} holds a missing-value code such as -9999 in {rows:,} rows; left out"
         notes.append(Note("sentinel", message, name, rows))
     for code in faults.codes:
-        share = np.mean(census.sample.block().values[:, census.columns.index(column)] == code)
         message = f"{name} repeats {code:g}, far from its other readings; taken as missing"
-        notes.append(Note("sentinel", message, name, max(round(share * census.stamps), 1)))
+        notes.append(Note("sentinel", message, name, _coded(census, index, code)))
     if rows := int(faults.stuck["length"].sum()):
         longest = faults.stuck[faults.stuck["length"].argmax()]
         message = (
