@@ -9,18 +9,21 @@ from spanwatch_kernels.jit import kernel
 
 Array = NDArray[Any]
 
+# Sums of squares of dissimilarities up to this cannot overflow.
+LARGEST = 1e100
+
 
 @kernel()
 def first_invalid(values: Array) -> int:
-    """The place of the first value that is NaN, infinite or negative, or −1."""
+    """The place of the first value that is NaN, negative or above `LARGEST`, or −1."""
     for start in range(0, len(values), 4096):
         run = values[start : start + 4096]
         valid = True
         for place in range(len(run)):  # No early exit, so that it vectorises.
-            valid &= (run[place] >= 0) & (run[place] < np.inf)
+            valid &= (run[place] >= 0) & (np.float64(run[place]) <= LARGEST)
         if not valid:
             for place in range(len(run)):
-                if not 0 <= run[place] < np.inf:
+                if not 0 <= np.float64(run[place]) <= LARGEST:
                     return start + place
     return -1
 

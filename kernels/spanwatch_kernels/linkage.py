@@ -1,8 +1,9 @@
-"""Agglomeration by a nearest-neighbour chain that leaves its matrix untouched.
+"""Agglomeration on a condensed matrix, which is only ever read.
 
-A cluster is known by the slot of one of its starting clusters. Rather than update a copy of the
-matrix, half of which lies down columns, the chain keeps a contiguous row of dissimilarities for
-each merged cluster and for the last few links. Ward's dissimilarities are held squared.
+Rounds merge every pair of mutual nearest neighbours at once and write a smaller matrix. The
+nearest-neighbour chain merges one pair at a time; rather than update a copy of the matrix, half
+of which lies down columns, it keeps a contiguous row for each merged cluster and its last links.
+Ward's dissimilarities are held squared.
 """
 
 from typing import Any, NamedTuple
@@ -16,13 +17,24 @@ Array = NDArray[Any]
 
 SINGLE, COMPLETE, AVERAGE, WEIGHTED, WARD = range(5)
 # Unmerged links further down the chain than this give up their rows.
-LINKS_WITH_ROWS = 16
+LINKS_WITH_ROWS = 8
 # Places in `Chain.counts`.
 LINKS, MERGES, UNMERGED, ROWS_HELD = range(4)
 
 
+class Round(NamedTuple):
+    """A round's merges. A new cluster takes the place of its last part in the order."""
+
+    lasts: Array  # For each new cluster, its last old one.
+    places: Array  # The new clusters that are pairs, ascending.
+    firsts: Array  # For each pair, its first old cluster.
+    heights: Array
+    old_sizes: Array
+    sizes: Array
+
+
 class Chain(NamedTuple):
-    """The state of an agglomeration, which `advance` continues."""
+    """The state of a chain, which `advance` continues. A merge keeps the lower slot."""
 
     sizes: Array  # Objects in each slot; 0 once the slot is merged away.
     rows: Array  # (room, slots)
@@ -35,7 +47,7 @@ class Chain(NamedTuple):
     merges: Array  # (slots − 1, 3): kept slot, dropped slot, dissimilarity.
 
 
-@kernel(inline=True)
+@kernel()
 def merged(
     method: int, to_a: float, to_b: float, between: float, a: float, b: float, other: float
 ) -> float:
@@ -56,11 +68,60 @@ def merged(
 
 
 @kernel()
-def _merge_rows(method: int, row: Array, other: Array, sizes: Array, a: int, b: int) -> None:
-    between, size_a, size_b = row[b], sizes[a], sizes[b]
+def _entry(matrix: Array, count: int, squares: bool, a: int, b: int) -> float:
+    i, j = min(a, b), max(a, b)
+    value = np.float64(matrix[np.uint64((i * (2 * count - 3 - i) >> 1) + j - 1)])
+    return value * value if squares else value
+
+
+@kernel()
+def _to_later(
+    method: int, matrix: Array, squares: bool, plan: Round, old: int, pair: int, out: Array
+) -> None:
+    """From cluster `old` to the last `len(out)` new clusters, whose first pair is `pair`."""
+    lasts, places, firsts, sizes = plan.lasts, plan.places, plan.firsts, plan.old_sizes
+    skipped, count = len(lasts) - len(out), len(sizes)
+    later, offset = lasts[skipped:], (old * (2 * count - 3 - old) >> 1) - 1
+    for k in range(len(out)):
+        value = np.float64(matrix[np.uint64(offset + later[k])])
+        out[k] = value * value if squares else value
+    # Some of these lie down a column, but the next rows read on along the same cache lines.
+    for q in range(np.uint64(pair), np.uint64(len(places))):
+        first, at = firsts[q], np.uint64(places[q] - skipped)
+        to_first = _entry(matrix, count, squares, old, first)
+        a, b = sizes[np.uint64(first)], sizes[np.uint64(later[at])]
+        out[at] = merged(method, to_first, out[at], plan.heights[q], a, b, sizes[old])
+
+
+@kernel()
+def shrink(
+    method: int, matrix: Array, squares: bool, plan: Round, rows: tuple[int, int], out: Array
+) -> None:
+    """Write a run of rows of the condensed matrix that is left after a round."""
+    scratch = np.empty(len(plan.lasts))
+    pair = start = 0
+    for new in range(rows[0], rows[1]):
+        while pair < len(plan.places) and plan.places[pair] <= new:
+            pair += 1
+        sizes, last = plan.sizes[new + 1 :], plan.lasts[new]
+        row = out[start : start + len(sizes)]
+        start += len(row)
+        _to_later(method, matrix, squares, plan, last, pair, row)
+        if pair and plan.places[pair - 1] == new:
+            first, height = plan.firsts[pair - 1], plan.heights[pair - 1]
+            _to_later(method, matrix, squares, plan, first, pair, scratch[: len(row)])
+            _merge_rows(
+                method, row, scratch, height, plan.old_sizes[last], plan.old_sizes[first], sizes
+            )
+
+
+@kernel()
+def _merge_rows(
+    method: int, row: Array, other: Array, between: float, a: float, b: float, sizes: Array
+) -> None:
     for k in range(len(sizes)):
-        value = merged(method, row[k], other[k], between, size_a, size_b, sizes[k])
-        row[k] = value if sizes[k] > 0 else 0.0
+        if sizes[k] > 0:
+            row[k] = merged(method, row[k], other[k], between, a, b, sizes[k])
 
 
 @kernel()
@@ -83,100 +144,114 @@ def _nearest(row: Array, sizes: Array) -> int:
 
 
 @kernel()
-def claim_row(chain: Chain, slot: int) -> Array:
-    """Give `slot` a free row, to be filled and then passed to `agree_row`."""
-    place = chain.counts[ROWS_HELD]
-    chain.counts[ROWS_HELD] += 1
-    chain.holders[place], chain.row_of[slot] = slot, chain.held[place]
-    return chain.rows[chain.held[place]]  # type: ignore[no-any-return]
+def _count_below(slots: Array, slot: int) -> int:
+    count = 0
+    for k in range(len(slots)):
+        count += slots[k] < slot
+    return count
 
 
 @kernel()
-def release_row(chain: Chain, slot: int) -> None:
-    chain.counts[ROWS_HELD] -= 1
-    place = last = chain.counts[ROWS_HELD]
-    while chain.holders[place] != slot:
+def _contains(slots: Array, slot: int) -> bool:
+    return _count_below(slots, slot) != _count_below(slots, slot + 1)
+
+
+@kernel()
+def _remove(ascending: Array, slot: int) -> bool:
+    rest = ascending[_count_below(ascending, slot) :]
+    if len(rest) == 0 or rest[0] != slot:
+        return False
+    for k in range(len(rest) - 1):
+        rest[k] = rest[k + 1]
+    return True
+
+
+@kernel()
+def _release_row(chain: Chain, slot: int) -> None:
+    holders, held, counts = chain.holders, chain.held, chain.counts
+    counts[ROWS_HELD] -= 1
+    place = last = counts[ROWS_HELD]
+    while holders[place] != slot:
         place -= 1
-    chain.holders[place], chain.row_of[slot] = chain.holders[last], -1
-    chain.held[place], chain.held[last] = chain.held[last], chain.held[place]
-
-
-@kernel()
-def agree_row(chain: Chain, slot: int) -> None:
-    """Copy into `slot`'s row what the other rows hold for it."""
-    rows, holders, held, own = chain.rows, chain.holders, chain.held, chain.row_of[slot]
-    for place in range(chain.counts[ROWS_HELD]):
-        rows[own, holders[place]] = rows[held[place], slot]
-    rows[own, slot] = np.inf
+    holders[place], chain.row_of[slot] = holders[last], -1
+    held[place], held[last] = held[last], held[place]
 
 
 @kernel()
 def _read_row(matrix: Array, squares: bool, unmerged: Array, slot: int, row: Array) -> None:
-    stride = 2 * len(row) - 3
-    for other in unmerged:
-        i, j = min(slot, other), max(slot, other)
-        value = np.float64(matrix[np.uint64((i * (stride - i) >> 1) + j - 1 if i < j else 0)])
-        row[np.uint64(other)] = value * value if squares else value
+    for k in range(len(unmerged)):
+        if unmerged[k] != slot:
+            row[np.uint64(unmerged[k])] = _entry(matrix, len(row), squares, slot, unmerged[k])
 
 
 @kernel()
-def _drop_unmerged(chain: Chain, slot: int) -> None:
-    unmerged = chain.unmerged[: chain.counts[UNMERGED]]
-    place = 0
-    for k in range(len(unmerged)):
-        place += unmerged[k] < slot
-    if place < len(unmerged) and unmerged[place] == slot:
-        rest = unmerged[place:]
-        for k in range(len(rest) - 1):
-            rest[k] = rest[k + 1]
-        chain.counts[UNMERGED] -= 1
+def adopt_row(chain: Chain, slot: int) -> None:
+    """Give `slot` the first free row, which holds its dissimilarities to the unmerged slots."""
+    rows, holders, held, count = chain.rows, chain.holders, chain.held, chain.counts[ROWS_HELD]
+    own = chain.row_of[slot] = held[count]
+    for place in range(count):
+        rows[own, holders[place]] = rows[held[place], slot]
+    rows[own, slot] = np.inf
+    holders[count], chain.counts[ROWS_HELD] = slot, count + 1
 
 
 @kernel()
 def _merge(chain: Chain, method: int, a: int, b: int) -> None:
-    rows, holders, held, own = chain.rows, chain.holders, chain.held, chain.row_of[a]
-    merge = chain.merges[chain.counts[MERGES]]
-    merge[0], merge[1], merge[2] = a, b, rows[own, b]
-    chain.counts[MERGES] += 1
-    _merge_rows(method, rows[own], rows[chain.row_of[b]], chain.sizes, a, b)
-    rows[own, a] = np.inf
-    chain.sizes[a] += chain.sizes[b]
-    chain.sizes[b] = 0
-    release_row(chain, b)
-    _drop_unmerged(chain, a)
-    _drop_unmerged(chain, b)
-    for place in range(chain.counts[ROWS_HELD]):
-        rows[held[place], a] = rows[own, holders[place]]
+    sizes, rows, holders, held, counts = (
+        chain.sizes,
+        chain.rows,
+        chain.holders,
+        chain.held,
+        chain.counts,
+    )
+    row, merge = rows[chain.row_of[a]], chain.merges[counts[MERGES]]
+    merge[0], merge[1], merge[2] = a, b, row[b]
+    counts[MERGES] += 1
+    _merge_rows(method, row, rows[chain.row_of[b]], row[b], sizes[a], sizes[b], sizes)
+    row[a], sizes[a], sizes[b] = np.inf, sizes[a] + sizes[b], 0
+    _release_row(chain, b)
+    for slot in (a, b):
+        counts[UNMERGED] -= _remove(chain.unmerged[: counts[UNMERGED]], slot)
+    for place in range(counts[ROWS_HELD]):
+        rows[held[place], a] = row[holders[place]]
 
 
 @kernel()
 def advance(chain: Chain, method: int, matrix: Array, squares: bool, until: int) -> int:
-    """Merge until `until` merges are made, and return −1.
+    """Go on until `until` merges are made, and return −1.
 
-    With an empty `matrix`, stop instead at the first slot that lacks a row, and return it.
+    With an empty `matrix`, stop sooner at a slot that needs `adopt_row`, and return it.
     """
-    links, counts, sizes, slots = chain.links, chain.counts, chain.sizes, len(chain.sizes)
+    sizes, rows, row_of, links, counts = (
+        chain.sizes,
+        chain.rows,
+        chain.row_of,
+        chain.links,
+        chain.counts,
+    )
     while counts[MERGES] < until:
-        if counts[LINKS] == 0:
-            links[0], counts[LINKS] = 0, 1  # A merge keeps the lower slot, so slot 0 lives.
-        tip, previous = links[counts[LINKS] - 1], links[max(counts[LINKS] - 2, 0)]
-        for slot in (tip, previous):
-            if chain.row_of[slot] < 0:
-                if len(matrix) == 0:
-                    return slot  # type: ignore[no-any-return]
-                row = claim_row(chain, slot)[:slots]
-                _read_row(matrix, squares, chain.unmerged[: counts[UNMERGED]], slot, row)
-                agree_row(chain, slot)
-        row = chain.rows[chain.row_of[tip]]
-        nearest = _nearest(row, sizes)
-        if previous != tip and row[previous] <= row[nearest]:
-            _merge(chain, method, min(tip, previous), max(tip, previous))
-            counts[LINKS] -= 2
+        length = counts[LINKS]
+        tip, previous = links[length - 1], links[max(length - 2, 0)]
+        slot = tip if row_of[tip] < 0 else previous
+        if row_of[slot] < 0:
+            if len(matrix) == 0:
+                return slot  # type: ignore[no-any-return]
+            row = rows[chain.held[counts[ROWS_HELD]]]
+            _read_row(matrix, squares, chain.unmerged[: counts[UNMERGED]], slot, row)
+            adopt_row(chain, slot)
             continue
-        links[counts[LINKS]] = nearest
-        counts[LINKS] += 1
-        if counts[LINKS] > LINKS_WITH_ROWS and len(matrix):
-            deep = links[counts[LINKS] - 1 - LINKS_WITH_ROWS]
-            if chain.row_of[deep] >= 0 and (chain.unmerged[: counts[UNMERGED]] == deep).any():
-                release_row(chain, deep)
+        row = rows[row_of[tip]]
+        nearest = _nearest(row, sizes)
+        # A recomputed row may round differently and point further down the chain: that is a tie.
+        if length > 1 and (row[previous] <= row[nearest] or _contains(links[:length], nearest)):
+            links[length - 2] = min(tip, previous)  # Starts the next chain, if this one is spent.
+            _merge(chain, method, min(tip, previous), max(tip, previous))
+            counts[LINKS] = max(length - 2, 1)
+            continue
+        links[length], counts[LINKS] = nearest, length + 1
+        depth = length - min(LINKS_WITH_ROWS, len(rows))
+        if depth >= 0:
+            deep = links[depth]
+            if row_of[deep] >= 0 and _contains(chain.unmerged[: counts[UNMERGED]], deep):
+                _release_row(chain, deep)
     return -1

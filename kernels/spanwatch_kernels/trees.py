@@ -11,6 +11,15 @@ Array = NDArray[Any]
 
 
 @kernel()
+def raise_to_parts(merges: Array) -> None:
+    """Lift any merge that rounding left below one of its parts, so that sorting keeps the tree."""
+    tops = np.zeros(len(merges) + 1)
+    for step in range(len(merges)):
+        a, b = int(merges[step, 0]), int(merges[step, 1])
+        merges[step, 2] = tops[a] = tops[b] = max(merges[step, 2], tops[a], tops[b])
+
+
+@kernel()
 def number_merges(merges: Array) -> Array:
     """The linkage matrix of rows (an object of one cluster, one of the other, height)."""
     objects = len(merges) + 1

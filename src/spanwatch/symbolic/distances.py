@@ -13,7 +13,7 @@ from spanwatch.core.threads import run_blocks
 from spanwatch.symbolic.dissimilarity import COMBINES
 from spanwatch.symbolic.intervals import as_intervals
 from spanwatch.symbolic.metrics import Formula, Metric, resolve_metric
-from spanwatch.symbolic.pairs import Pairs, Values, pair_count, row_blocks, row_offset
+from spanwatch.symbolic.pairs import ObjectPairs, Values, pair_count, row_blocks, row_offset
 from spanwatch_kernels import distances as kernels
 
 _SYMMETRY_SAMPLE = 256
@@ -93,7 +93,7 @@ def interval_pairs(
 
 
 @dataclass(eq=False)
-class IntervalPairs(Pairs):
+class IntervalPairs(ObjectPairs):
     """Pairs that a metric computes anew each time they are asked for."""
 
     formula: Formula

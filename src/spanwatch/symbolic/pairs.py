@@ -48,6 +48,7 @@ class Pairs(ABC):
     objects: int
     dtype: np.dtype[Any]
     cost: int = 1  # Of one pair, in variables.
+    stored: bool = False  # Whether `rows` and `condensed` are free views.
 
     @abstractmethod
     def rows(self, rows: range, out: Values | None = None) -> Values:
@@ -56,10 +57,6 @@ class Pairs(ABC):
     @abstractmethod
     def tile(self, rows: range, columns: range, out: Values | None = None) -> Values:
         """The read-only, C-ordered block of the square matrix at `rows` and `columns`."""
-
-    @abstractmethod
-    def take(self, order: Integers) -> "Pairs":
-        """The pairs of the objects `order`, in that order. No matrix is copied."""
 
     def condensed(self, workers: int | None = None) -> Values:
         """The whole condensed matrix."""
@@ -81,8 +78,16 @@ class Pairs(ABC):
         return out[:length]
 
 
+class ObjectPairs(Pairs):
+    """Pairs whose objects can be picked and reordered."""
+
+    @abstractmethod
+    def take(self, order: Integers) -> "ObjectPairs":
+        """The pairs of the objects `order`, in that order. No matrix is copied."""
+
+
 @dataclass(eq=False)
-class StoredPairs(Pairs):
+class StoredPairs(ObjectPairs):
     """Pairs read from a condensed matrix, of which `order` may pick and reorder the objects."""
 
     matrix: Values
@@ -93,7 +98,7 @@ class StoredPairs(Pairs):
         self.dtype = self.matrix.dtype
         self._stored = (1 + math.isqrt(8 * len(self.matrix) + 1)) // 2
         self._order = np.arange(self._stored) if self.order is None else self.order
-        self.objects = len(self._order)
+        self.objects, self.stored = len(self._order), self.order is None
 
     @classmethod
     def from_condensed(cls, distances: object, name: str = "distances") -> Self:
@@ -111,17 +116,21 @@ class StoredPairs(Pairs):
             raise InputError(f"{name} has {len(array)} values, which is N(N−1)/2 for no N")
         return pairs
 
-    def require_valid(self, name: str = "distances") -> None:
-        """Name the first value that is NaN, infinite or negative."""
-        place = kernels.first_invalid(self.matrix)
-        if place >= 0:
+    def require_valid(self, name: str = "distances", workers: int | None = 1) -> None:
+        """Name the first value that is NaN, negative or too large."""
+        starts = range(0, len(self.matrix), 2**21)
+        found = run_blocks(
+            lambda start: kernels.first_invalid(self.matrix[start : start + 2**21]), starts, workers
+        )
+        if places := [start + at for start, at in zip(starts, found, strict=True) if at >= 0]:
+            place = places[0]
             row = self._stored - 1 - (1 + math.isqrt(8 * (len(self.matrix) - place) - 7)) // 2
             column = place - row_offset(self._stored, row) + row + 1
             value = self.matrix[place]
             raise InputError(
                 f"{name}[{place}], between objects {row} and {column}, is "
                 f"{'missing (NaN or masked)' if np.isnan(value) else value}; "
-                "dissimilarities must be finite and not negative"
+                f"dissimilarities must be finite, not negative, and at most {kernels.LARGEST}"
             )
 
     def rows(self, rows: range, out: Values | None = None) -> Values:
@@ -140,7 +149,7 @@ class StoredPairs(Pairs):
         kernels.gather(self.matrix, self._stored, *picked, tile)
         return read_only(tile)
 
-    def take(self, order: Integers) -> Pairs:
+    def take(self, order: Integers) -> ObjectPairs:
         return StoredPairs(self.matrix, self._order[order])
 
     def condensed(self, workers: int | None = None) -> Values:

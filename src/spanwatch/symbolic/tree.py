@@ -8,35 +8,39 @@ from numpy.typing import ArrayLike, NDArray
 
 from spanwatch.core.arrays import Floats, Integers, as_array, as_floats
 from spanwatch.core.errors import InputError, one_of
-from spanwatch.symbolic.pairs import StoredPairs
-from spanwatch_kernels import linkage as K
+from spanwatch.core.memory import Memory, memory_budget
+from spanwatch.core.threads import worker_count
+from spanwatch.symbolic.agglomeration import Plan, agglomerate
+from spanwatch.symbolic.pairs import ObjectPairs, StoredPairs
 from spanwatch_kernels import trees as kernels
 
 METHODS = ("single", "complete", "average", "weighted", "ward")
 
 
-def linkage(distances: ArrayLike, method: str = "ward", workers: int | None = None) -> Floats:
-    """The agglomerative tree of a condensed matrix, as SciPy's linkage matrix."""
-    code = METHODS.index(one_of(method, METHODS, "method"))
+def linkage(
+    distances: ArrayLike, method: str = "ward", workers: int | None = None, *, memory: Memory = None
+) -> Floats:
+    """The agglomerative tree of a condensed matrix, as SciPy's linkage matrix.
+
+    Each step merges the two nearest clusters, A and B. The dissimilarity of a third, C, to them is
+
+    - "single", "complete": the smaller, or the larger, of d(A, C) and d(B, C);
+    - "average": their mean weighted by the sizes of A and B; "weighted": their plain mean;
+    - "ward": √(((a + c) d(A, C)² + (b + c) d(B, C)² − c d(A, B)²) / (a + b + c)), by sizes.
+
+    Without ties the tree is SciPy's. With ties it is one in which every merge is minimal, the
+    same on every run and for any `workers`. O(N²) time. `distances` is never changed or copied;
+    working space of up to twice its size in float64 is used if `memory` allows it.
+    """
+    one_of(method, METHODS, "method")
     pairs = StoredPairs.from_condensed(distances)
-    pairs.require_valid()
-    n = pairs.objects
-    room = n // 2 + 20
-    chain = K.Chain(
-        np.ones(n),
-        np.zeros((room, n | 8)),
-        np.full(n, -1),
-        np.empty(room, np.int64),
-        np.arange(room),
-        np.arange(n),
-        np.empty(n, np.int64),
-        np.array([0, 0, n, 0]),
-        np.empty((n - 1, 3)),
-    )
-    K.advance(chain, code, pairs.matrix, method == "ward", n - 1)
-    merges = chain.merges
-    if method == "ward":
-        merges[:, 2] **= 0.5
+    pairs.require_valid(workers=workers)
+    return build_tree(pairs, method, memory_budget(memory, wanted=64 * pairs.objects**2), workers)
+
+
+def build_tree(pairs: ObjectPairs, method: str, budget: float, workers: int | None) -> Floats:
+    """The linkage matrix of valid pairs, allocating at most `budget` bytes."""
+    merges = agglomerate(pairs, Plan(METHODS.index(method), budget, worker_count(workers)))
     return kernels.number_merges(merges[merges[:, 2].argsort(kind="stable")])
 
 

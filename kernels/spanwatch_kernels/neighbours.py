@@ -1,0 +1,99 @@
+"""Nearest neighbours from blocks of the upper triangle, each read once and in order.
+
+Of equally near neighbours j, object i takes the one with the least i XOR j. Both ends of a pair
+rank it alike, so the outcome does not depend on the order of the blocks, and a crowd of equals
+falls into many mutual pairs at once.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwatch_kernels.jit import kernel
+
+Array = NDArray[Any]
+# First and past-last row, the same for columns, and whether rows start after the diagonal.
+Block = tuple[int, int, int, int, bool]
+
+NEVER = np.iinfo(np.int64).max
+
+
+@kernel()
+def _rank(value: float) -> np.int64:
+    """Floats that are not negative order as their bits do, and integer minima vectorise."""
+    return np.float64(abs(value)).view(np.int64)
+
+
+@kernel()
+def offer(values: Array, block: Block, groups: Array, ranks: Array, keys: Array) -> None:
+    """Lower each object's (rank, key) to that of its nearest pair with another group."""
+    first_row, row_stop, first_column, column_stop, triangular = block
+    stop = 0
+    for i in range(first_row, min(row_stop, column_stop - 1)):
+        first = max(i + 1, first_column)
+        stop += column_stop - (first if triangular else first_column)
+        row, group = values[stop - (column_stop - first) : stop], groups[i]
+        others, their_ranks, their_keys = groups[first:], ranks[first:], keys[first:]
+        least = NEVER
+        for k in range(len(row)):
+            rank, key = _rank(row[k]), i ^ (first + k)
+            rank = rank if others[k] != group else NEVER
+            least = min(least, rank)
+            old_rank, old_key = their_ranks[k], their_keys[k]
+            if (rank < old_rank) | ((rank == old_rank) & (key < old_key)):
+                their_ranks[k], their_keys[k] = rank, key
+        if least <= ranks[i]:
+            least_key = keys[i] if least == ranks[i] else NEVER
+            for k in range(len(row)):
+                nearest = (_rank(row[k]) == least) & (others[k] != group)
+                least_key = min(least_key, i ^ (first + k) if nearest else NEVER)
+            ranks[i], keys[i] = least, least_key
+
+
+@kernel()
+def offer_groups(values: Array, first_row: int, groups: Array, ranks: Array, keys: Array) -> None:
+    """Lower (rank, key)[a, b] to the nearest pair i < j from group a to b; the key is i N + j."""
+    objects, i, start = len(groups), first_row, 0
+    while start < len(values):
+        row, others = values[start : start + objects - i - 1], groups[i + 1 :]
+        own_ranks, own_keys = ranks[groups[i]], keys[groups[i]]
+        for k in range(len(row)):
+            rank, other = _rank(row[k]), np.uint64(others[k])
+            if rank < own_ranks[other]:
+                own_ranks[other], own_keys[other] = rank, i * objects + i + 1 + k
+        i, start = i + 1, start + len(row)
+
+
+@kernel()
+def join_groups(groups: Array, partners: Array, distances: Array) -> Array:
+    """Join each group along its shortest edge, renumber `groups`, and return the edges used."""
+    count = 0
+    shortest = np.full(len(groups), -1)
+    for i, group in enumerate(groups):
+        count = max(count, group + 1)
+        if shortest[group] < 0 or distances[i] < distances[shortest[group]]:
+            shortest[group] = i
+    parents, edges, joined = np.arange(count), np.empty((count, 3)), 0
+    for group in range(count):
+        i = shortest[group]
+        other = _root(parents, groups[partners[i]])
+        if other != group:  # Else the edge closes a cycle, whose edges are all equally long.
+            parents[group] = other
+            edges[joined, 0], edges[joined, 1], edges[joined, 2] = i, partners[i], distances[i]
+            joined += 1
+    numbers, seen = np.zeros(count, np.int64), 0
+    for i in range(len(groups)):
+        root = _root(parents, groups[i])
+        if numbers[root] == 0:
+            numbers[root] = seen = seen + 1
+        groups[i] = numbers[root] - 1
+    return edges[:joined]
+
+
+@kernel()
+def _root(parents: Array, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

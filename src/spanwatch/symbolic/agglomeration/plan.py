@@ -1,0 +1,29 @@
+"""What an agglomeration is to do, and what it may use."""
+
+from dataclasses import dataclass
+
+from spanwatch.core.memory import require_memory
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A method's code, a budget in bytes, and a number of threads."""
+
+    method: int
+    budget: float
+    workers: int
+
+    @property
+    def piece(self) -> int:
+        """How many values a thread may hold in each of its two scratch arrays."""
+        return int(min(self.budget / (128 * self.workers), 2**22)) + 1
+
+    @property
+    def room(self) -> float:
+        """The bytes that the scratch arrays leave."""
+        return self.budget - 16 * self.workers * self.piece
+
+    def require_room(self, objects: int) -> None:
+        """Refuse a budget that cannot hold a few rows of the matrix."""
+        what = f"a tree of {objects:,} objects"
+        require_memory(64 * objects, what, "allow more memory, or pass fewer objects", self.budget)
