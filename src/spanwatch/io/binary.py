@@ -10,7 +10,7 @@ import polars as pl
 from spanwatch.core.errors import InputError
 from spanwatch.io.blocks import HEAD_ROWS, Block
 from spanwatch.io.cells import DecimalMark, Kind, decimal_mark, kind_of
-from spanwatch.io.header import Header, find_header, name_columns
+from spanwatch.io.header import Header, NoRowsError, find_header, name_columns
 from spanwatch.io.options import ReadOptions, option
 
 BLOCK_CELLS = 8 << 20
@@ -19,16 +19,16 @@ BLOCK_CELLS = 8 << 20
 class ParquetFile:
     """A `TableFile` whose blocks are slices of a Parquet file."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, shrink: int = 1) -> None:
         self.path, self.place = path, str(path)
         head = self._scan().head(20).collect()
         names, units = name_columns(head.columns)
         self.header = Header(tuple(head.columns), names, units, tuple(map(_kind, head)))
         self.decimal = DecimalMark(options.decimal or "", given=bool(options.decimal))
         self._rows: int = self._scan().select(pl.len()).collect().item()
-        self._block_rows = max(1, BLOCK_CELLS // max(head.width, 8))
+        self._block_rows = max(1, BLOCK_CELLS // max(head.width, 16) // shrink)
         if not self._rows:
-            raise InputError("it holds no rows")
+            raise NoRowsError("it holds no rows")
 
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path.absolute(), glob=False, hive_partitioning=False)
@@ -105,7 +105,7 @@ def open_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
             try:
                 if book.load_sheet(name, n_rows=0, dtypes="string").visible == "visible":
                     sheets.append(Sheet(path, book, name, options))
-            except InputError:  # A cover page, or an empty sheet.
+            except NoRowsError:  # A cover page, or an empty sheet.
                 continue
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]

@@ -67,17 +67,17 @@ def decimal_mark(cells: Iterable[str], separator: str, given: str | None) -> Dec
     return DecimalMark(None if "," in used else "")
 
 
-def to_numbers(column: pl.Series, decimal: DecimalMark) -> tuple[pl.Series, pl.Series]:
-    """A column as Float64, and which of its cells hold something else than a number or a blank."""
+def to_numbers(column: pl.Series, decimal: DecimalMark) -> tuple[pl.Series, pl.Series | None]:
+    """A column as Float64, and which cells are neither numbers nor blank (None if none are)."""
     if column.dtype != pl.String:
         numbers = column.cast(pl.Float64)
-        return numbers, pl.repeat(False, len(column), eager=True)
+        return numbers, None
     if decimal.mark is not None:
         other = "." if decimal.mark == "," else ","
         if not column.str.contains(other, literal=True).any():
             numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             if numbers.null_count() == column.null_count():
-                return numbers, pl.repeat(False, len(column), eager=True)
+                return numbers, None
     text = _tidy(column)
     mark = _column_mark(text, decimal)
     grouping = re.escape("." if mark == "," else ",")
@@ -87,7 +87,8 @@ def to_numbers(column: pl.Series, decimal: DecimalMark) -> tuple[pl.Series, pl.S
     number = plain.otherwise(cell).str.replace(",", ".").cast(pl.Float64, strict=False)
     numbers = text.to_frame().select(number).to_series()
     blank = column.str.strip_chars().str.contains(NO_VALUE).fill_null(True)
-    return numbers, numbers.is_null() & ~blank
+    unreadable = numbers.is_null() & ~blank
+    return numbers, unreadable if unreadable.any() else None
 
 
 def _tidy(column: pl.Series) -> pl.Series:

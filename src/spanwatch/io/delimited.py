@@ -15,7 +15,7 @@ import polars as pl
 from spanwatch.core.errors import InputError
 from spanwatch.io.blocks import HEAD_ROWS, Block
 from spanwatch.io.cells import decimal_mark, kind_of
-from spanwatch.io.header import find_header
+from spanwatch.io.header import NoRowsError, find_header
 from spanwatch.io.options import SEPARATORS, ReadOptions, option
 
 BLOCK_BYTES = 16 << 20
@@ -29,7 +29,7 @@ _SPACED_CELL = re.compile(
 class DelimitedFile:
     """A `TableFile` of text. Lines appended after it was opened are not read."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, shrink: int = 1) -> None:
         self.path, self.place, self._codec = path, str(path), options.codec
         with self._open(as_text=True) as stream:
             head = list(islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), HEAD_ROWS))
@@ -45,7 +45,7 @@ class DelimitedFile:
         numeric = [at for at, kind in enumerate(self.header.kinds) if kind == "number"]
         cells = (row[at] for row in body for at in numeric if at < len(row))
         self.decimal = decimal_mark(cells, self._separator, options.decimal)
-        self._spans = self._find_spans(numbered[self.header.start][0])
+        self._spans = self._find_spans(numbered[self.header.start][0], BLOCK_BYTES // shrink)
 
     def __len__(self) -> int:
         return len(self._spans)
@@ -66,7 +66,7 @@ class DelimitedFile:
             "for example to cp1252 or utf-16"
         )
 
-    def _find_spans(self, lines_above: int) -> list[tuple[int, int]]:
+    def _find_spans(self, lines_above: int, block_size: int) -> list[tuple[int, int]]:
         """The position and length of each block, in the stream's own units."""
         spans = []
         with self._open(as_text=self._as_text) as stream:
@@ -78,9 +78,9 @@ class DelimitedFile:
             while True:
                 start = stream.tell()
                 if self._as_text:
-                    length = len(stream.read(BLOCK_BYTES)) + len(stream.readline())
+                    length = len(stream.read(block_size)) + len(stream.readline())
                 else:
-                    stream.seek(min(start + BLOCK_BYTES, size))
+                    stream.seek(min(start + block_size, size))
                     stream.readline()
                     length = stream.tell() - start
                 if length <= 0:
@@ -154,7 +154,7 @@ class DelimitedFile:
 
 def _require_text(head: list[str]) -> None:
     if not "".join(head).strip("\ufeff \t\n"):
-        raise InputError("it is empty")
+        raise NoRowsError("it is empty")
     if "\0" in head[0]:
         raise InputError(
             f"it is not a table of text, xlsx or Parquet; if it is UTF-16, set {option('encoding')}"

@@ -1,13 +1,14 @@
 """Where a table starts among its first rows, and what its columns are called."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from spanwatch.core.errors import InputError
 from spanwatch.io.cells import Kind, kind_of
 from spanwatch.io.units import quantity_of
+from spanwatch.static.columns import match_columns
 
 Row = Sequence[str]
 
@@ -33,11 +34,49 @@ class Header:
     titles: tuple[str, ...] = ()
     named: bool = True
 
+    def heading(self, name: str) -> str:
+        """A column's heading as it was written."""
+        return self.headings[self.names.index(name)]
+
+    def unit(self, name: str) -> str:
+        """A column's unit, from its heading or a row of units; "" if it has none."""
+        return self.units[self.names.index(name)]
+
+    def find(self, wanted: str | Iterable[str] | None, what: str) -> list[str]:
+        """The columns that an option names: one, a list, or several joined by commas."""
+        spelled = dict(zip(self.headings, self.names, strict=True))
+        if isinstance(wanted, str):
+            whole = wanted in spelled or wanted in self.names
+            wanted = [wanted] if whole else wanted.split(",")
+        patterns = respell(filter(None, wanted or ()), self.names, spelled)
+        return list(match_columns(patterns, self.names, what))
+
+
+class NoRowsError(InputError):
+    """A file holds a header at most."""
+
+
+def respell(
+    patterns: Iterable[str], names: Sequence[str], headings: Mapping[str, str]
+) -> list[str]:
+    """Turn a whole heading, a name without its unit, or one in other letter case into the name."""
+    meanings = defaultdict(set)
+    for heading, name in (*headings.items(), *zip(names, names, strict=True)):
+        for spelling in (heading, heading.partition(" (")[0]):
+            meanings[spelling.casefold()].add(name)
+
+    def meant(pattern: str) -> str:
+        found = meanings[str(pattern).strip().casefold()]
+        return next(iter(found)) if len(found) == 1 and pattern not in names else pattern
+
+    return list(map(meant, patterns))
+
 
 def find_header(rows: Sequence[Row]) -> Header:
     """Tell titles, names and units from values in a table's first rows (stripped cells)."""
     filled = [index for index, row in enumerate(rows) if any(row)]
-    body = _body_kinds([rows[index] for index in filled])
+    toa5 = next((at for at, i in enumerate(filled) if rows[i][0].upper() == "TOA5"), None)
+    body = _body_kinds([rows[index] for index in filled[0 if toa5 is None else toa5 + 1 :]])
     used = sum(kind != "blank" for kind in body)
     labels: list[int] = []
     start = None
@@ -49,8 +88,12 @@ def find_header(rows: Sequence[Row]) -> Header:
         elif _is_wide(rows[index], used) and (start is None or _all_text(rows[index])):
             labels, start = [*labels, index], None
     if start is None:
-        raise InputError("it holds no rows of numbers")
-    top, unit_row = _names_and_units(rows, labels, body)
+        raise NoRowsError("it holds no rows of numbers")
+    if toa5 is None:
+        top, unit_row = _names_and_units(rows, labels, body)
+    else:
+        top, below = filled[toa5 + 1], filled[toa5 + 2 : toa5 + 3]
+        unit_row = rows[below[0]] if below and below[0] < start else ()
     headings = [] if top is None else list(rows[top])
     headings += [""] * (len(body) - len(headings))
     headings[0] = re.sub(r"^[#%]+ *(?=\S)", "", headings[0])
@@ -100,10 +143,6 @@ def _names_and_units(
     rows: Sequence[Row], labels: Sequence[int], body: Sequence[Kind]
 ) -> tuple[int | None, Row]:
     """The index of the row of names, and the row of units, among the rows of labels."""
-    for index, row in enumerate(rows[: labels[-1]] if labels else ()):
-        if row and row[0].upper() == "TOA5":
-            top, *below = [later for later in range(index + 1, len(rows)) if any(rows[later])][:2]
-            return top, rows[below[0]] if below else ()
     labels = [index for index in labels if not re.fullmatch(r"[-=_+ ]*", "".join(rows[index]))]
     if not labels:
         return None, ()

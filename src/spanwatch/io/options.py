@@ -2,8 +2,11 @@
 
 import codecs
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypedDict
+
+import numpy as np
 
 from spanwatch.core.errors import InputError, one_of
 
@@ -46,6 +49,17 @@ class ReadOptions:
             "".encode(self.codec)
         except LookupError:
             raise InputError(f"{option('encoding')} {self.encoding!r} is not known") from None
+
+    @property
+    def codes(self) -> list[float]:
+        """The numbers among `missing`. Words need no declaring: they are never readings."""
+        several = isinstance(self.missing, Iterable) and not isinstance(self.missing, str)
+        codes = []
+        for code in self.missing if several else [self.missing]:  # type: ignore[union-attr]
+            with suppress(ValueError):
+                codes.append(float(str(code).replace(",", ".").replace("−", "-")))
+        with np.errstate(over="ignore"):  # Loggers often store single precision.
+            return [*codes, *np.array(codes, np.float32).tolist()]
 
     @property
     def codec(self) -> str:

@@ -15,6 +15,7 @@ from spanwatch.io.binary import ParquetFile, open_sheets
 from spanwatch.io.blocks import TableFile, reading
 from spanwatch.io.cells import DecimalMark, to_numbers
 from spanwatch.io.delimited import DelimitedFile
+from spanwatch.io.forks import fork_safe
 from spanwatch.io.header import Header
 from spanwatch.io.options import ReadOptions, option
 
@@ -64,17 +65,21 @@ def _matches(path: PathLike) -> list[Path]:
         else:
             found = list(map(Path, glob.glob(name, recursive=True)))  # noqa: PTH207
         # Hidden files and Excel's lock files are not data.
-        return sorted(file for file in found if file.is_file() and file.name[0] not in ".~")
+        files = [file for file in found if file.is_file() and file.name[0] not in ".~"]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
-def open_tables(path: Path, options: ReadOptions) -> Sequence[TableFile]:
-    """The table in a file, or those in a workbook. The content tells the format, not the name."""
+def open_tables(path: Path, options: ReadOptions, shrink: int = 1) -> Sequence[TableFile]:
+    """The table in a file, or those in a workbook. The content tells the format, not the name.
+
+    `shrink` divides the usual size of a block.
+    """
     with reading(path):
         with path.open("rb") as stream:
             signature = stream.read(4)
         if signature in _WORKBOOK_SIGNATURES:
             return open_sheets(path, options)
-        return [(ParquetFile if signature == b"PAR1" else DelimitedFile)(path, options)]
+        return [(ParquetFile if signature == b"PAR1" else DelimitedFile)(path, options, shrink)]
 
 
 def only_table(tables: Sequence[TableFile]) -> TableFile:
@@ -104,7 +109,7 @@ class Table:
 
     def unit(self, name: str) -> str:
         """A column's unit, from its heading or a row of units; "" if it has none."""
-        return self.header.units[self.header.names.index(name)]
+        return self.header.unit(name)
 
     def text(self, name: str) -> list[str]:
         """A column's cells as stripped text."""
@@ -118,13 +123,14 @@ class Table:
         """A column as floats, NaN where blank. Any other text is refused, with its line."""
         with reading(self.place):
             numbers, unreadable = to_numbers(self.frame[name], self.decimal)
-            if unreadable.any():
+            if unreadable is not None:
                 row = unreadable.arg_true()[0]
                 cell = self.frame[name][row]
                 raise InputError(f"line {self.lines[row]}: {cell!r} in {name!r} is not a number")
         return numbers.to_numpy(writable=True)
 
 
+@fork_safe
 def read_table(path: PathLike, options: ReadOptions | None = None) -> Table:
     """Read the table in a file of delimited text, a workbook or a Parquet file."""
     file = only_table(open_tables(local_file(path), options or ReadOptions()))

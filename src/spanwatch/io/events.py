@@ -1,0 +1,79 @@
+"""Files of declared events: a time, and optionally sensors and a label."""
+
+import re
+from collections.abc import Sequence
+from typing import Unpack
+
+import polars as pl
+
+from spanwatch.core.errors import InputError
+from spanwatch.io.blocks import reading
+from spanwatch.io.clock_search import find_clock
+from spanwatch.io.dates import OrderEvidence
+from spanwatch.io.forks import fork_safe
+from spanwatch.io.header import NoRowsError
+from spanwatch.io.options import ReadKeywords, ReadOptions
+from spanwatch.io.tables import PathLike, Table, read_table
+from spanwatch.io.zones import to_utc
+from spanwatch.static.events import Event
+
+_SENSORS = re.compile(r"(?i)sensor|channel|instrument|gau?ge|column")
+
+
+@fork_safe
+def read_events(path: PathLike, **options: Unpack[ReadKeywords]) -> tuple[Event, ...]:
+    """Read events from a table with the columns time, sensor (optional) and label (optional).
+
+    A cell may name several sensors, between commas or semicolons; a blank one means all. Without
+    a header, the columns come in that order. Pass the record's `time_zone`, if it had one.
+    """
+    choices = ReadOptions(**options)
+    try:
+        table = read_table(path, choices)
+    except NoRowsError as error:
+        raise InputError(f"{error}; each event needs a date, such as 2024-03-01") from None
+    with reading(table.place):
+        times, used = _times(table, choices)
+    others = [name for name in table.names if name not in used]
+    named = [name for name in others if _SENSORS.search(name)]
+    sensors = (named if table.header.named else others)[:1]
+    labels = [name for name in others if name not in sensors]
+    events = []
+    for time, listed, label in zip(
+        times.to_numpy(), _joined(table, sensors), _joined(table, labels), strict=True
+    ):
+        names = tuple(name.strip() for name in re.split("[,;|]", listed) if name.strip())
+        events.append(Event(time, names, label))
+    return tuple(events)
+
+
+def _joined(table: Table, columns: Sequence[str]) -> list[str]:
+    cells = [table.text(name) for name in columns] or [[""] * len(table.lines)]
+    return [", ".join(filter(None, row)) for row in zip(*cells, strict=True)]
+
+
+def _times(table: Table, options: ReadOptions) -> tuple[pl.Series, tuple[str, ...]]:
+    """Every row's time, and the columns that gave it. No event may be lost."""
+    frame = table.frame.with_columns(
+        pl.lit(None, pl.String).alias(name)
+        for name in table.header.names
+        if name not in table.names
+    )
+    clock = find_clock(table.header, frame, table.decimal, options)
+    if clock is None:
+        raise InputError("no column holds the events' dates")
+    if "time" in clock.parts:  # A day may be known without its hour.
+        frame = frame.with_columns(frame[clock.parts["time"]].fill_null("00:00"))
+    evidence = OrderEvidence()
+    if not (options.date_order or clock.layout):
+        evidence.add(clock.text(frame))
+    if len(orders := evidence.orders()) > 1:
+        raise evidence.refusal()
+    times, utc = clock.stamps(frame, options.date_order or next(iter(orders), None))
+    for row in times.is_null().arg_true():
+        raise InputError(
+            f"line {table.lines[row]}: cannot read {clock.text(frame)[row]!r} as a date"
+        )
+    if options.time_zone:
+        times = times.zip_with(utc, to_utc(times.set(utc, None), options.time_zone))
+    return times, clock.columns

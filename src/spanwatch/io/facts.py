@@ -1,0 +1,79 @@
+"""What one pass learns about a column's values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from spanwatch.core.arrays import Floats
+from spanwatch.static.sentinels import is_sentinel, isolated_codes
+
+_HEAD = 200
+_HIGHEST_CODE = -99  # Above this, a repeated lowest value is as likely a reading as a code.
+_LOWEST_CODE = 999
+
+
+@dataclass
+class ColumnFacts:
+    """A column's range and first values, without the values that may stand for "missing"."""
+
+    unit: str = ""
+    cells: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    head: Floats = field(default_factory=lambda: np.empty(0))
+    suspects: Counter[float] = field(default_factory=Counter)
+
+    def add(self, column: pl.Series, low: float, high: float, declared: list[float]) -> None:
+        """Take more values, which lie from `low` to `high`."""
+        self.cells += column.count()
+        if len(self.head) < _HEAD:
+            first = column.drop_nulls().head(_HEAD).to_numpy()
+            self.head = np.r_[self.head, first[~np.isnan(first)]][:_HEAD]
+        if np.isnan(low):
+            return
+        if low <= _HIGHEST_CODE or high >= _LOWEST_CODE or declared:
+            values = column.to_numpy()
+            suspect = is_sentinel(values, declared)
+            lowest = np.fmin.reduce(values, where=~suspect, initial=np.inf)
+            if lowest <= _HIGHEST_CODE and lowest == round(lowest):
+                suspect |= values == lowest
+            if suspect.any():
+                codes, counts = np.unique(values[suspect], return_counts=True)
+                self.suspects.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
+                low = np.fmin.reduce(values, where=~suspect, initial=np.inf)
+                high = np.fmax.reduce(values, where=~suspect, initial=-np.inf)
+        self.low, self.high = min(self.low, low), max(self.high, high)
+
+    def absorb(self, other: "ColumnFacts") -> None:
+        """Add the facts of the same column in another file."""
+        self.unit = self.unit or other.unit
+        self.cells += other.cells
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.head = np.r_[self.head, other.head][:_HEAD]
+        self.suspects += other.suspects
+
+    def settle_codes(self, sample: Floats, declared: Iterable[float]) -> dict[float, int]:
+        """The suspects that are missing-value codes, each with its count.
+
+        A counter that passes through 9999 keeps it: a known code counts only outside the range
+        of the other values.
+        """
+        if not self.suspects:
+            return {}
+        values = np.array(list(self.suspects))
+        margin = 0.01 * (self.high - self.low) if self.low <= self.high else 0
+        outside = (values < self.low - margin) | (values > self.high + margin)
+        coded = (is_sentinel(values) & outside) | np.isin(values, list(declared))
+        others = np.r_[sample, self.head]
+        others = others[~np.isin(others, values)]
+        repeats = np.minimum([self.suspects[value] for value in values[~coded]], 3).astype(int)
+        coded |= outside & np.isin(
+            values, isolated_codes(np.r_[others, values[~coded].repeat(repeats)])
+        )
+        self.low = min(self.low, values[~coded].min(initial=np.inf))
+        self.high = max(self.high, values[~coded].max(initial=-np.inf))
+        self.head = self.head[~np.isin(self.head, values[coded])]
+        return {value: self.suspects[value] for value in values[coded].tolist()}

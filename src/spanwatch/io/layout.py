@@ -1,0 +1,104 @@
+"""Whether a table is wide or long, and which of its columns hold what."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from spanwatch.core.errors import InputError
+from spanwatch.io.blocks import TableFile
+from spanwatch.io.clock import Clock
+from spanwatch.io.clock_search import find_clock
+from spanwatch.io.options import ReadOptions, option
+
+VALUE_NAME = re.compile(
+    r"(?i)_?(?:(?:sensor|measured|result|numeric)[ _]?)?"
+    r"(?:val(?:ue|eur|ore?)?|reading|measurement|result|data|(?:mess)?wert|column_\d+)(?: \(.*\))?"
+)
+_SENSOR_NAME = re.compile(
+    r"(?i)_?(?:(?:sensor|channel|chan|instrument|gau?ge|device|node|point|station|tag|series|logger"
+    r"|variable|parameter|quantity|metric|field|location|site|capteur|kanal|messstelle)"
+    r"[ _.-]?(?:id|name|no|nr|number|code|label|type)?|name)"
+)
+_UNIT_NAME = re.compile(r"(?i)units?|uom|einheit|unité|unidad")
+_REMARK_NAME = re.compile(r"(?i)quality|flag|status|qc|comment|remark|note|operator|observer")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of readings, and in a long table those that say whose readings they are."""
+
+    clock: Clock | None
+    values: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    unit: str | None = None
+
+
+def find_layout(file: TableFile, frame: pl.DataFrame, options: ReadOptions) -> Layout:
+    """The layout of a table, from its first block."""
+    header = file.header
+    clock = find_clock(header, frame, file.decimal, options)
+    kinds = dict(zip(header.names, header.kinds, strict=True))
+    free = [name for name in header.names if not clock or name not in clock.columns]
+    free = [name for name in free if not frame[name].dtype.is_temporal()]
+    unit = next((n for n in free if _UNIT_NAME.fullmatch(n) and kinds[n] != "number"), None)
+    free = [name for name in free if name != unit and kinds[name] != "stamp"]
+    if options.sensor_column is None:
+        keys = _find_keys(frame, clock, {name: kinds[name] for name in free})
+    else:
+        keys = header.find(options.sensor_column, option("sensor_column"))
+    values = [name for name in free if name not in keys]
+    stated = [name for name in values if VALUE_NAME.fullmatch(name) and header.heading(name)]
+    if keys and len(stated) == 1:
+        values = stated
+    if not values:
+        raise InputError("it has no column of readings")
+    if keys and not clock and frame.select(keys).drop_nulls().n_unique() > 1:
+        raise InputError(
+            f"{keys[0]!r} names several sensors, but no column has their dates: set "
+            f"{option('time_column')}, or set {option('sensor_column')} to ''"
+        )
+    return Layout(clock, tuple(values), tuple(keys), unit if len(values) == 1 else None)
+
+
+def _find_keys(frame: pl.DataFrame, clock: Clock | None, kinds: dict[str, str]) -> list[str]:
+    numeric = [name for name, kind in kinds.items() if kind == "number"]
+    words = [n for n, kind in kinds.items() if kind == "text" and not _REMARK_NAME.search(n)]
+    ids = [name for name in numeric if _SENSOR_NAME.fullmatch(name) or name.lower() == "id"]
+    if not words and not ids:
+        return []
+    ids = [name for name in ids if len(numeric) > 1 and _labels_rows(frame[name])]
+    one_value = any(map(VALUE_NAME.fullmatch, numeric)) and len(numeric) - len(ids) == 1
+    words = [name for name in words if _labels_rows(frame[name])]
+    keys = [name for name in words if _SENSOR_NAME.fullmatch(name)]
+    if clock is None:
+        return keys
+    rows = frame.drop_nulls(list(clock.columns))
+
+    def distinct(columns: list[str]) -> int:
+        return rows.select(*clock.columns, *columns).n_unique()
+
+    if len(keys) > 1 and distinct(keys) > distinct([]):
+        # A sensor's name, its site and its type say the same thing three times.
+        for name in sorted(keys, key=lambda name: rows[name].n_unique()):
+            others = [key for key in keys if key != name]
+            if others and rows[name].n_unique() > 1:
+                same = rows.select(others).n_unique() == rows.select(keys).n_unique()
+                keys = others if same else keys
+    for name in ids + words:
+        # A column belongs to the key if it tells apart the rows that share a stamp.
+        if name not in keys and distinct([*keys, name]) > 1.2 * distinct(keys):
+            keys.append(name)
+    named_ids = [name for name in ids if name.lower() != "id"]
+    return keys or named_ids[:1] or ((words + ids)[:1] if one_value else [])
+
+
+def _labels_rows(column: pl.Series) -> bool:
+    """Whether a column repeats a few labels, and is rarely blank."""
+    labels = column.drop_nulls()
+    if labels.dtype.is_float() and (labels % 1 != 0).any():
+        return False
+    few = labels.n_unique() <= max(len(labels) // 2, 1)
+    return 2 * len(labels) > len(column) and (
+        few or (len(labels) < 500 and labels.dtype == pl.String)
+    )

@@ -1,0 +1,57 @@
+"""Records out, as files that `read_record` reads back."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+
+import polars as pl
+
+from spanwatch.core.errors import InputError, one_of
+from spanwatch.io.forks import fork_safe
+from spanwatch.io.tables import PathLike
+from spanwatch.static.record import Record
+
+
+@fork_safe
+def write_record(record: Record, path: PathLike) -> None:
+    """Write a record as .csv, .tsv or .parquet. A heading is "name [unit]"; stamps come first.
+
+    The file appears whole or not at all, and replaces any that was there.
+    """
+    target = Path(os.path.expanduser(path))  # noqa: PTH111
+    suffix = one_of(target.suffix.lower(), (".csv", ".tsv", ".parquet"), f"the suffix of {path}")
+    frame = _as_frame(record, for_spreadsheets=suffix != ".parquet")
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    try:
+        with draft.open("xb") as stream:
+            if suffix == ".parquet":
+                frame.write_parquet(stream)
+            else:
+                frame.write_csv(
+                    stream,
+                    separator="," if suffix == ".csv" else "\t",
+                    datetime_format="%Y-%m-%d %H:%M:%S%.f",
+                )
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _as_frame(record: Record, *, for_spreadsheets: bool) -> pl.DataFrame:
+    columns = {}
+    if record.times is not None:
+        heading = "time"
+        while heading in record.names:
+            heading += "_"
+        columns[heading] = pl.Series(record.times)
+    for name, unit, values in zip(record.names, record.units, record.values.T, strict=True):
+        heading = f"{name} [{unit}]" if unit or name.endswith("]") else name
+        if for_spreadsheets and re.match(r"\s*['=+\-@]", heading):
+            heading = f"'{heading}"  # Or a spreadsheet would run it as a formula.
+        # Without stamps, a row of blanks would be taken for a blank line, and left out.
+        columns[heading] = pl.Series(values, nan_to_null=record.times is not None)
+    return pl.DataFrame(columns)
