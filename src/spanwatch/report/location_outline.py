@@ -1,0 +1,107 @@
+"""A `Location` in words: where, over what length, and how much."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spanwatch.modal.findings import Location, Range, Site
+from spanwatch.report.outline import Outline, Row, Section
+from spanwatch.report.words import counted, percent, quantity
+
+_MEANINGS = {
+    "local damage": "Have these places inspected. The surveys fix the position better than the "
+    "length and the loss: a short, deep loss looks much like a longer, shallower one.",
+    "changed": "The surveys differ, but no damaged place can be named from them. Have an engineer "
+    "judge the cause.",
+    "no change": "Damage that is small beside the surveys' noise would not show. This does not "
+    "replace inspection.",
+}
+_NOISE_SOURCES = {
+    "given": "as given",
+    "repeats": "from the repeated surveys",
+    "estimated": "estimated from the change itself",
+    "default": "a cautious default",
+    "absent": "no frequencies",
+}
+
+
+def outline_location(location: Location) -> Outline:
+    """The verdict of `locate`."""
+    notes = (Section("Notes", remarks=location.notes),) if location.notes else ()
+    return Outline(
+        verdict=location.verdict,
+        summary=location.summary,
+        meaning=_MEANINGS[location.verdict],
+        facts=tuple(_facts(location)),
+        findings=tuple(_findings(location)),
+        quality=(_modes(location), *notes),
+        settings=tuple(_settings(location)),
+    )
+
+
+def _facts(location: Location) -> Iterator[Row]:
+    paired = location.paired
+    if location.supports is not None:
+        yield "Spans", " + ".join(f"{span:g}" for span in np.diff(location.supports)) + " m"
+    yield "Surveys", f"{len(paired.before)} before, {len(paired.after)} after"
+    both = counted(len(paired.positions), "sensor"), counted(len(paired.modes), "mode")
+    yield "Compared", ", ".join(both)
+
+
+def _findings(location: Location) -> Iterator[Section]:
+    if location.sites:
+        yield Section(
+            "Where and how much",
+            "The ranges in brackets hold the true value 19 times in 20.",
+            ("Position", "Length", "Stiffness lost", "Chance"),
+            tuple(map(_site_row, location.sites)),
+        )
+    chances = sorted(location.probabilities.items(), key=lambda pair: -pair[1])
+    rows = tuple((verdict.capitalize(), percent(chance)) for verdict, chance in chances)
+    yield Section("How likely each verdict is", rows=rows)
+    peaks = zip(location.ranking.peaks[:3], location.ranking.peak_posteriors, strict=False)
+    yield Section(
+        "The fused ranking",
+        "Where the curvature changed most. It peaks somewhere on a sound beam too, so it is no "
+        "evidence of damage.",
+        ("Position", "Share"),
+        tuple((f"{position:.2f} m", percent(share)) for position, share in peaks),
+    )
+
+
+def _site_row(site: Site) -> Row:
+    return (
+        _ranged(site.position, site.position_range, ".2f", " m"),
+        _ranged(site.length, site.length_range, ".2f", " m"),
+        _ranged(site.loss, site.loss_range, ".0%"),
+        percent(site.probability),
+    )
+
+
+def _ranged(value: float, limits: Range, form: str, unit: str = "") -> str:
+    return f"{value:{form}}{unit} ({limits[0]:{form}} to {limits[1]:{form}})"
+
+
+def _modes(location: Location) -> Section:
+    paired = location.paired
+    hertz = paired.frequencies_before.mean(axis=0)
+    changes = 100 * np.expm1(paired.frequency_changes)
+    rows = tuple(
+        (
+            str(mode + 1),
+            f"{hertz[i]:.4g} Hz, {quantity(round(changes[i], 2))}%"
+            if changes[i] > -100
+            else "none",
+            f"{paired.mac[i]:.4f}",
+            percent(location.noise.shape[i]),
+        )
+        for i, mode in enumerate(paired.modes)
+    )
+    return Section("Modes", header=("Mode", "Frequency, change", "MAC", "Shape noise"), rows=rows)
+
+
+def _settings(location: Location) -> Iterator[Row]:
+    yield "Shape noise", _NOISE_SOURCES[location.noise.shape_source]
+    yield "Frequency noise", _NOISE_SOURCES[location.noise.frequency_source]
+    if location.model is not None:
+        yield "Beam model", f"meets the shapes before within {percent(location.model.misfit)}"

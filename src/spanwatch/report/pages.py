@@ -1,0 +1,69 @@
+"""The report for a structure's owner: one page that needs nothing else."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from importlib import metadata
+from io import BytesIO
+
+import jinja2
+from matplotlib.figure import Figure
+
+from spanwatch.core.errors import InputError
+from spanwatch.modal.findings import Location
+from spanwatch.report.detection_outline import outline_detection
+from spanwatch.report.location_outline import outline_location
+from spanwatch.report.panels import Panel, detection_groups, location_groups
+from spanwatch.report.words import printable
+from spanwatch.static.findings import Detection
+from spanwatch.static.replay import Replay
+
+# In inches. At this width, a figure's text is still legible when it fills a phone's screen.
+_NARROW, _WIDE = 4.4, 9.1
+_DOTS_AN_INCH = 180
+
+
+def page(
+    result: Detection | Location,
+    replay: Replay | None = None,
+    *,
+    title: str = "Structure",
+    settings: Mapping[str, object] | None = None,
+) -> str:
+    """The HTML report of `detect`, a monitor's `result()` or `locate`. Save it as UTF-8.
+
+    `replay` adds B over time. `title` names the structure, and `settings` are listed beside the
+    result's own. The page holds its figures, runs no script and fetches nothing.
+    """
+    if isinstance(result, Detection):
+        kind, outline = "Monitoring report", outline_detection(result)
+        groups = list(detection_groups(result, replay))
+    elif isinstance(result, Location):
+        kind, outline = "Modal survey report", outline_location(result)
+        groups = list(location_groups(result))
+    else:
+        raise InputError(f"a page shows a Detection or a Location; got {type(result).__name__}")
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("page.html").render(
+        kind=kind,
+        title=title,
+        outline=outline,
+        groups=groups,
+        image=_image,
+        settings=[*outline.settings, *(settings or {}).items()],
+        version=metadata.version("spanwatch"),
+    )
+
+
+def _image(panel: Panel, wide: bool = False) -> str:
+    """PNG, since its size does not grow with the record."""
+    figure = Figure(figsize=(_WIDE if wide else _NARROW, panel.height), layout="constrained")
+    panel.draw(figure.add_subplot())
+    figure.savefig(png := BytesIO(), format="png", dpi=_DOTS_AN_INCH, facecolor="white")
+    return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

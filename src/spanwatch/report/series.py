@@ -1,0 +1,104 @@
+"""Figures of what the alarm read: each sensor over time, with the findings marked."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from spanwatch.core.errors import one_of
+from spanwatch.report import style
+from spanwatch.report.detection_outline import telling_sensors
+from spanwatch.static.findings import Detection, Evidence, Excursion, Trend
+
+_MOST_NAMES = 30
+_NO_EVIDENCE = "Too few readings to draw"
+
+
+def plot_readings(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
+    """One sensor's readings, averaged over each block. By default, the most telling sensor's."""
+    if detection.evidence is None or not len(detection.evidence.times):
+        style.say(ax, _NO_EVIDENCE)
+        return
+    name = _draw_sensor(ax, detection, sensor, "readings")
+    unit = detection.units.get(name)
+    label = style.name_label(name) + (f" ({style.name_label(unit)})" if unit else "")
+    style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
+
+
+def plot_normalised(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
+    """What neither the loads nor the other sensors explain of one sensor, in units of its noise."""
+    if detection.evidence is None or not len(detection.evidence.times):
+        style.say(ax, _NO_EVIDENCE)
+        return
+    name = _draw_sensor(ax, detection, sensor, "normalised")
+    label = f"{style.name_label(name)} (× noise)"
+    style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
+
+
+def plot_overview(ax: Axes, detection: Detection) -> None:
+    """Every sensor's normalised series, as a band of colour. Gaps are grey."""
+    evidence = detection.evidence
+    if evidence is None or np.isnan(evidence.normalised).all():
+        style.say(ax, _NO_EVIDENCE)
+        return
+    x, values = style.with_gaps(style.along(evidence.times), evidence.normalised)
+    limit = max(5.0, float(np.nanquantile(np.abs(values), 0.98)))
+    count = values.shape[1]
+    edges = np.append(x, x[-1] + style.usual_step(x)), np.arange(count + 1) - 0.5
+    mesh = ax.pcolormesh(*edges, values.T, cmap="RdBu_r", vmin=-limit, vmax=limit, rasterized=True)
+    named = range(0, count, -(-count // _MOST_NAMES))
+    ax.set_yticks(named, [style.name_label(detection.sensors[index], 18) for index in named])
+    ax.set(ylim=(count - 0.5, -0.5), facecolor=style.PALE)
+    for change in detection.changes:
+        if change.status != "withdrawn":
+            ax.axvline(_at(change.onset, change.row), color=style.INK, linewidth=1, linestyle="--")
+    ax.set_xlim(edges[0][0], edges[0][-1])
+    style.colour_scale(ax, mesh, "Departure (× noise)")
+    style.dress(ax, style.time_axis(ax, evidence.times), grid=False)
+
+
+def mark_findings(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
+    """Mark onsets, trends, excursions and declared events on an axis of time.
+
+    With `sensor`, only its own trends and excursions are shaded. The axis keeps its limits.
+    """
+    limits = ax.get_xlim()
+    _shade(ax, detection.excursions, sensor, color=style.GREY, label="Came back")
+    _shade(ax, detection.trends, sensor, color=style.AMBER, label="Trend")
+    for change in detection.changes:
+        if change.status == "withdrawn":
+            continue
+        sure = change.status == "confirmed"
+        look: dict[str, Any] = {"label": "Change" if sure else "Provisional", "linewidth": 1.2}
+        ax.axvline(_at(change.onset, change.row), color=style.RED, ls="-" if sure else "--", **look)
+        if change.earliest is not None and change.latest is not None:
+            span = style.along([change.earliest, change.latest])
+            ax.axvspan(*span, color=style.RED, alpha=0.12, linewidth=0)
+    for event in detection.events:
+        ax.axvline(float(style.along(event.time)), color=style.GREEN, ls=":", label="Event")
+    ax.set_xlim(limits)
+
+
+def _draw_sensor(ax: Axes, detection: Detection, sensor: str | None, series: str) -> str:
+    name = telling_sensors(detection)[0] if sensor is None else sensor
+    column = detection.sensors.index(one_of(name, detection.sensors, "sensor"))
+    evidence: Evidence | Any = detection.evidence
+    style.trace(ax, evidence.times, getattr(evidence, series)[:, column])
+    ax.update_datalim([(x, 0) for x in style.along(evidence.times[[0, -1]])], updatey=False)
+    ax.margins(x=0.01)
+    mark_findings(ax, detection, name)
+    style.legend(ax, columns=5)
+    return name
+
+
+def _shade(
+    ax: Axes, findings: tuple[Trend | Excursion, ...], sensor: str | None, **look: Any
+) -> None:
+    for finding in findings:
+        if sensor is None or sensor in finding.sensors:
+            span = _at(finding.start, finding.row), _at(finding.end, finding.end_row)
+            ax.axvspan(*span, alpha=0.16, linewidth=0, **look)
+
+
+def _at(time: np.datetime64 | None, row: int) -> float:
+    return float(style.along(row if time is None else time))
