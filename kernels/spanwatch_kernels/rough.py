@@ -11,6 +11,7 @@ Words = NDArray[np.uint64]
 Rows = NDArray[np.uint32]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BATCH = 256
 
 
 @kernel()
@@ -36,30 +37,36 @@ def pack(table: Words, fields: Words, shifts: Words, edges: Integers, keys: Word
 
 
 @kernel()
-def find_firsts(keys: Words, mask: Words, slots: Rows, firsts: Rows) -> None:
+def find_firsts(keys: Words, mask: Words, slots: Rows, firsts: Rows) -> np.uint64:
     """For each row, find the first that equals it in the bits of `mask`.
 
     `slots` is an empty hash table of 2^n > len(keys) zeros, which come to hold rows plus one.
+    The returned word means nothing, but keeps the compiler from dropping the early reads.
     """
-    last = uint64(len(slots) - 1)
-    for i in range(len(keys)):
-        mixed = uint64(0)
-        for word in range(len(mask)):
-            mixed = (mixed ^ (keys[i, word] & mask[word])) * _GOLDEN
-            mixed = (mixed ^ (mixed >> uint64(32))) * _GOLDEN
-        slot = (mixed >> uint64(32)) & last
-        first = uint64(i)
-        while slots[slot]:
-            other = uint64(slots[slot]) - uint64(1)
-            different = uint64(0)
+    last, one, early = uint64(len(slots) - 1), uint64(1), uint64(0)
+    for start in range(0, len(keys), _BATCH):
+        batch = range(uint64(start), uint64(min(start + _BATCH, len(keys))))
+        for i in batch:
+            mixed = uint64(0)
             for word in range(len(mask)):
-                different |= (keys[i, word] ^ keys[other, word]) & mask[word]
-            if not different:
-                first = other
-                break
-            slot = (slot + uint64(1)) & last
-        slots[slot] = first + uint64(1)
-        firsts[i] = first
+                mixed = (mixed ^ (keys[i, word] & mask[word])) * _GOLDEN
+                mixed = (mixed ^ (mixed >> uint64(32))) * _GOLDEN
+            firsts[i] = (mixed >> uint64(32)) & last
+        # Free of branches, these reads miss the cache together instead of one by one.
+        for i in batch:
+            early ^= keys[min(uint64(slots[firsts[i]]), uint64(i)), 0]
+        for i in batch:
+            slot, first = uint64(firsts[i]), uint64(i)
+            while slots[slot]:
+                other, different = uint64(slots[slot]) - one, uint64(0)
+                for word in range(len(mask)):
+                    different |= (keys[i, word] ^ keys[other, word]) & mask[word]
+                if not different:
+                    first = other
+                    break
+                slot = (slot + one) & last
+            slots[slot], firsts[i] = first + one, first
+    return early
 
 
 @kernel()

@@ -25,6 +25,7 @@ Integers = NDArray[np.int64]
 Nesting = tuple[Integers, Integers, int]
 
 LARGEST = 2**63 - 1
+FEW_ATOMS = 8
 
 
 @kernel(inline=True)
@@ -41,11 +42,40 @@ def _fill_levels(atom: int, joins: Integers, depth: int, levels: Integers) -> No
         levels[other] = min(levels[other + 1], joins[other])
 
 
+@kernel(inline=True)
+def _plus(moments: tuple[float, float], value: float, counts: bool) -> tuple[float, float]:
+    value = value if counts else 0.0
+    return moments[0] + value, moments[1] + value * value
+
+
+@kernel(fastmath=("reassoc", "contract", "nsz"))
+def _add_row(row: Values, atoms: Integers, sums: Floats, moments: Floats) -> None:
+    """Add `row` to `sums`, and write its sum and sum of squares over each atom in `moments`."""
+    if len(moments) > FEW_ATOMS:
+        moments[:] = 0.0
+        for j in range(len(row)):
+            value, atom = np.float64(row[j]), uint64(atoms[j])
+            sums[j] += value
+            moments[atom, 0] += value
+            moments[atom, 1] += value * value
+        return
+    # Spelled out, the totals stay in vector registers.
+    a = b = c = d = e = f = g = h = (0.0, 0.0)
+    for j in range(len(row)):
+        value, atom = np.float64(row[j]), atoms[j]
+        sums[j] += value
+        a, b = _plus(a, value, atom == 0), _plus(b, value, atom == 1)
+        c, d = _plus(c, value, atom == 2), _plus(d, value, atom == 3)
+        e, f = _plus(e, value, atom == 4), _plus(f, value, atom == 5)
+        g, h = _plus(g, value, atom == 6), _plus(h, value, atom == 7)
+    for place, (total, squares) in enumerate((a, b, c, d, e, f, g, h)):
+        moments[place, 0], moments[place, 1] = total, squares
+
+
 @kernel()
-def _add_row(row: Values, sums: Floats, extremes: Integers) -> None:
+def _widen(row: Values, extremes: Integers) -> None:
     lowest, floor, highest = extremes[0], extremes[1], extremes[2]
     for j in range(len(row)):
-        sums[j] += row[j]
         bits = _bits(row[j])
         lowest = min(lowest, bits)
         floor = min(floor, (bits - 1) & LARGEST)
@@ -53,71 +83,36 @@ def _add_row(row: Values, sums: Floats, extremes: Integers) -> None:
     extremes[0], extremes[1], extremes[2] = lowest, floor, highest
 
 
-@kernel(fastmath=("contract",))
-def _gather(row: Values, members: Integers, first: int) -> tuple[float, float]:
-    """The sum and the sum of squares over `members`, of a row that starts at object `first`."""
-    sum_0 = sum_1 = square_0 = square_1 = square_2 = square_3 = 0.0
-    whole = len(members) // 4
-    for step in range(whole):
-        a = np.float64(row[uint64(members[4 * step] - first)])
-        b = np.float64(row[uint64(members[4 * step + 1] - first)])
-        c = np.float64(row[uint64(members[4 * step + 2] - first)])
-        d = np.float64(row[uint64(members[4 * step + 3] - first)])
-        sum_0 += a + b
-        sum_1 += c + d
-        square_0 += a * a
-        square_1 += b * b
-        square_2 += c * c
-        square_3 += d * d
-    for place in range(4 * whole, len(members)):
-        a = np.float64(row[uint64(members[place] - first)])
-        sum_0 += a
-        square_0 += a * a
-    return sum_0 + sum_1, square_0 + square_1 + square_2 + square_3
-
-
 @kernel()
 def add_rows(
-    values: Values,
-    rows: tuple[int, int],
-    nesting: Nesting,
-    grouping: tuple[Integers, Integers],
-    totals: tuple[Floats, Floats, Integers],
+    values: Values, rows: tuple[int, int], nesting: Nesting, totals: tuple[Floats, Floats, Integers]
 ) -> None:
     """Add condensed `rows` to `totals`.
 
-    `grouping` lists the objects atom by atom, and where each atom starts in that list. `totals`
-    holds the sums from each atom to each of the last objects; the sums and sums of squares from
-    each object to the later ones, by level; and the lowest bits, the floor and the highest bits.
+    Those are the sums from each atom to each object; the sums and sums of squares from each
+    atom's objects to later ones, by level; and the lowest bits, floor and highest bits.
     """
     atom_of, joins, depth = nesting
-    members, starts = grouping
     by_atom, by_level, extremes = totals
-    objects, atoms = len(atom_of), len(by_atom)
-    skipped = objects - by_atom.shape[1]
-    levels = np.empty(atoms, np.int64)
-    later = starts.copy()
-    for earlier in range(rows[0]):
-        later[atom_of[earlier]] += 1
+    atoms = len(by_atom)
+    levels, moments = np.empty(atoms, np.int64), np.empty((max(atoms, FEW_ATOMS), 2))
     offset = 0
     for i in range(rows[0], rows[1]):
-        row = values[offset : offset + objects - i - 1]
+        others = atom_of[i + 1 :]
+        row = values[offset : offset + len(others)]
         offset += len(row)
+        _widen(row, extremes)  # First, because this short loop streams from memory fastest.
         own = atom_of[i]
-        later[own] += 1
-        _add_row(row, by_atom[own, i + 1 - skipped :], extremes)
+        _add_row(row, others, by_atom[own, i + 1 :], moments)
         _fill_levels(own, joins, depth, levels)
         for atom in range(atoms):
-            total, squares = _gather(row, members[later[atom] : starts[atom + 1]], i + 1)
-            by_atom[atom, i - skipped] += total
-            by_level[i, levels[atom], 0] += total
-            by_level[i, levels[atom], 1] += squares
+            by_atom[atom, i] += moments[atom, 0]
+            by_level[own, levels[atom], 0] += moments[atom, 0]
+            by_level[own, levels[atom], 1] += moments[atom, 1]
 
 
 @kernel()
-def sum_clusters(
-    by_atom: Floats, by_level: Floats, nesting: Nesting, starts: Integers, out: Floats
-) -> None:
+def sum_clusters(by_atom: Floats, by_level: Floats, nesting: Nesting, out: Floats) -> None:
     """Fill a column of `out` for each cluster of each partition, coarsest first.
 
     Its rows: size; sum of silhouette widths; sum within; squares within; sum to later outsiders.
@@ -131,9 +126,11 @@ def sum_clusters(
         nearest[:] = np.inf
         for atom in range(atoms):
             cluster_of[atom] = cluster
-            out[0, cluster] += starts[atom + 1] - starts[atom]
+            members = 0
             for i in range(objects):
                 sums[i] += by_atom[atom, i]
+                members += atom_of[i] == atom
+            out[0, cluster] += members
             if atom + 1 < atoms and joins[atom] > partition:
                 continue
             size = out[0, cluster]
@@ -148,11 +145,12 @@ def sum_clusters(
             column = cluster_of[atom_of[i]]
             if out[0, column] > 1 and nearest[i] != own[i]:
                 out[1, column] += (nearest[i] - own[i]) / max(nearest[i], own[i])
+        for atom in range(atoms):
             for level in range(partition + 1, depth + 1):
-                out[2, column] += by_level[i, level, 0]
-                out[3, column] += by_level[i, level, 1]
+                out[2, cluster_of[atom]] += by_level[atom, level, 0]
+                out[3, cluster_of[atom]] += by_level[atom, level, 1]
             for level in range(partition + 1):
-                out[4, column] += by_level[i, level, 0]
+                out[4, cluster_of[atom]] += by_level[atom, level, 0]
 
 
 @kernel()

@@ -44,6 +44,8 @@ class RoughBayes:
     kept_: Integers
     tables_: dict[int, Floats]
     n_features_in_: int
+    _bins: Bins
+    _names: list[str]
 
     def __init__(
         self, bins: int | None = None, *, smoothing: float = 1.0, workers: int | None = None
@@ -73,7 +75,7 @@ class RoughBayes:
         # A class without objects could never be predicted.
         self.used_ = consistent | ~np.isin(decision, decision[consistent])
         self.classes_, self.cuts_, self.dependence_ = classes, bins.cuts, float(consistent.mean())
-        self._bins: Bins = bins
+        self._bins = bins
         self._count(codes[self.used_], decision[self.used_])
         self.n_features_in_, self._names = values.shape[1], _column_names(X)
         return self
@@ -104,7 +106,7 @@ class RoughBayes:
 
     def predict(self, X: object) -> NDArray[Any]:
         """Each object's most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best: Integers = self.predict_proba(X).argmax(axis=1)
         return self.classes_.take(best)
 
     def score(self, X: object, y: object, sample_weight: Floats | None = None) -> float:

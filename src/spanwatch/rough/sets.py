@@ -45,7 +45,8 @@ def significance(table: object, decision: object, *, workers: int | None = None)
     """γ(C) − γ(C without a) for each attribute a: the dependence that is lost with it."""
     packed = PackedTable(table, workers)
     codes = packed.per_object(decision, "decision")
-    return (_explained(packed, codes) - _explained_without(packed, codes, workers)) / packed.objects
+    lost: Integers = _explained(packed, codes) - _explained_without(packed, codes, workers)
+    return lost / packed.objects
 
 
 def core(table: object, decision: object, *, workers: int | None = None) -> Integers:

@@ -53,8 +53,9 @@ class PackedTable:
         fields = np.zeros_like(self._fields)
         fields[chosen] = self._fields[chosen]
         mask = np.bitwise_or.reduceat(fields, self._edges[:-1])
-        slots = np.zeros(2 << self.objects.bit_length(), np.uint32)
-        firsts = np.empty(self.objects, np.uint32)
+        # One allocation gets huge pages sooner than two, and page faults are a third of the time.
+        space = np.zeros(self.objects + (2 << self.objects.bit_length()), np.uint32)
+        firsts, slots = space[: self.objects], space[self.objects :]
         with np.errstate(over="ignore"):  # The hash wraps, which NumPy reports if the JIT is off.
             kernels.find_firsts(self._keys, mask, slots, firsts)
         return firsts

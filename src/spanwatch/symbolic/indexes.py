@@ -29,6 +29,7 @@ INDEXES = (
     "gamma",
 )
 LOWER_IS_BETTER = frozenset({"c_star", "c_index"})
+_SUMS = ("within", "between", "total", "separation")
 
 
 class Scores(dict[str, Any]):
@@ -87,8 +88,16 @@ def dispersion(
     Each pair counts once. `separation` is the mean dissimilarity between objects of different
     clusters. The arguments are those of `validity`.
     """
-    names = ("within", "between", "total", "separation")
-    return Dispersion(**_measure(distances, labels, names, workers, memory))
+    return assess(distances, labels, (), workers, memory)[1]
+
+
+def assess(
+    distances: object, labels: object, names: Sequence[str], workers: int | None, memory: Memory
+) -> tuple[Scores, Dispersion]:
+    """`validity`, for checked `names`, and `dispersion` from the same pass."""
+    values = _measure(distances, labels, (*names, *_SUMS), workers, memory)
+    sums = Dispersion(*(values.pop(name) for name in _SUMS))
+    return Scores(values), sums
 
 
 def index_names(indexes: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -162,7 +171,8 @@ class _Measures:
         return self._variance_ratio(self.between(), self.within())
 
     def _variance_ratio(self, between: Floats, within: Floats) -> Floats:
-        return between / within * ((self._objects - self._clusters) / (self._clusters - 1))
+        freedom: Floats = (self._objects - self._clusters) / (self._clusters - 1)
+        return between / within * freedom
 
     def c_star(self) -> Floats:
         sums = self._sums
@@ -173,4 +183,4 @@ class _Measures:
         return self._ranks.place(self.within(), self._sums.total(self._sums.pair_counts))
 
     def gamma(self) -> Floats:
-        return self._ranks.gamma
+        return self._ranks.gamma()

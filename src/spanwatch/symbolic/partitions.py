@@ -18,8 +18,6 @@ class Chain:
     rows: Integers  # Each partition's row in the labels.
     clusters: Integers  # How many clusters each has.
     atom_of: Integers
-    members: Integers  # The objects, atom by atom, ascending within each.
-    starts: Integers  # Where each atom starts in `members`, and where the last stops.
     joins: Integers  # How many partitions keep each atom with the next.
 
     @property
@@ -49,8 +47,6 @@ def _longest_chain(labels: Integers, rows: Integers, clusters: Integers) -> Chai
     if not nested.all():
         depth = nested.argmin()
         return _longest_chain(labels[:depth], rows[:depth], clusters[:depth])
-    steps = apart[-1].nonzero()[0]
-    starts = np.concatenate(([0], steps + 1, [len(members)]))
     atom_of = np.zeros_like(members)
     atom_of[members[1:]] = apart[-1].cumsum()
-    return Chain(rows, clusters, atom_of, members, starts, len(rows) - apart[:, steps].sum(axis=0))
+    return Chain(rows, clusters, atom_of, len(rows) - apart[:, apart[-1]].sum(axis=0))

@@ -6,8 +6,7 @@ Threads then sort and tally runs of bins while those are in their caches.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,22 +29,51 @@ _FEWEST_BINS = 16
 _MOST_KEYS = 2**31  # A run's sums of ranks then fit int64.
 _MOST_PASSES = 1000
 
+Coding = tuple[int, int, int, int]  # The floor, a slab's `low` and `shift`, and the level's bits.
 
-@dataclass(frozen=True, eq=False)
+
 class Ranks:
-    """What the order of the dissimilarities says of a chain."""
+    """Totals over the pairs, which are added in ascending order.
 
-    gamma: Floats
-    marks: Integers
-    stretches: Floats  # The sum of the sorted dissimilarities between each two marks.
+    `marks` are the counts, from 0 to all pairs, of the smallest and largest whose sums are wanted.
+    """
+
+    def __init__(self, marks: Integers, levels: int) -> None:
+        self.marks, self.pairs, self.done = marks, int(marks[-1]), 0
+        self._stretches = np.zeros(len(marks) - 1)  # The sum between each two marks.
+        # The rows of `tally_keys`, as Python's integers, which do not overflow.
+        self._tally: NDArray[Any] = np.zeros((3, levels), object)
+
+    def add_run(self, tally: NDArray[Any], first: int, sums: Floats) -> None:
+        """Add the tally of the next pairs, and their sums in the stretches from `first`."""
+        tally = tally.astype(object)
+        tally[1] += 2 * self.done * tally[0]
+        self._tally += tally
+        self._stretches[first : first + len(sums)] += sums
+        self.done += tally[0].sum()
+
+    def add_tied(self, by_level: Integers, value: float) -> None:
+        """Add all the pairs of the next `value`."""
+        counts: NDArray[Any] = by_level.astype(object)
+        size, between = counts.sum(), counts.cumsum()
+        tally = np.array([counts, counts * size, np.diff(between * (size - between), prepend=0)])
+        self.add_run(tally, 0, value * np.diff(self.marks.clip(self.done, self.done + size)))
+
+    def gamma(self) -> Floats:
+        """Each partition's Gamma, from the ranks of its pairs between clusters."""
+        between, spans, ties = self._tally.cumsum(axis=1)[:, :-1]
+        # Each pair adds those below it less those above. Within one side these cancel.
+        surplus = spans - between * self.pairs
+        untied = between * (self.pairs - between) - ties
+        return np.array([a / b if b else np.nan for a, b in zip(surplus, untied, strict=True)])
 
     def place(self, sums: Floats, counts: Integers) -> Floats:
         """Where sums of `counts` pairs lie from the smallest possible, 0, to the largest, 1."""
         places = self.marks.searchsorted(counts)
         # The marks are symmetric, so that they serve from both ends.
-        least = np.append(0, self.stretches.cumsum())[places]
-        most = np.append(0, self.stretches[::-1].cumsum())[places]
-        defined = (counts < self.marks[-1]) & (most > least)
+        least = np.append(0, self._stretches.cumsum())[places]
+        most = np.append(0, self._stretches[::-1].cumsum())[places]
+        defined = (counts < self.pairs) & (most > least)
         return np.where(defined, ((sums - least) / (most - least)).clip(0, 1), np.nan)
 
 
@@ -58,47 +86,31 @@ class _Slab(NamedTuple):
 
 
 def rank_pairs(sweep: Sweep, chain: Chain, sums: ClusterSums) -> Ranks:
-    """Sort all pairs, in O(N² log N), and count with integers that cannot overflow."""
-    pairs = pair_count(sweep.pairs.objects)
-    within = sums.total(sums.pair_counts)
-    counts = np.concatenate(([0], sums.pair_counts, within))
-    marks = np.unique(np.concatenate((counts, pairs - counts)))
-    if sums.lowest == sums.highest:
-        return Ranks(np.full(len(within), np.nan), marks, np.zeros(len(marks) - 1))
-    sorter = _Sorter(sweep, chain, sums.floor, marks)
-    for slab in sorter.slabs(0, sums.highest - sums.floor + 1):
-        sorter.add(slab)
-    # Ranks among the pairs within cancel, which leaves Γ₊ − Γ₋.
-    surplus = list(accumulate(sorter.above_less_below[:0:-1]))[::-1]
-    untied = [
-        count * (pairs - count) - tied
-        for count, tied in zip(within.tolist(), accumulate(sorter.tie_steps), strict=False)
-    ]
-    gamma = [
-        top / bottom if bottom else np.nan for top, bottom in zip(surplus, untied, strict=True)
-    ]
-    return Ranks(np.array(gamma), marks, sorter.stretches)
+    """Sort all pairs, in O(N² log N), unless they are all equal."""
+    counts = np.concatenate(([0], sums.pair_counts, sums.total(sums.pair_counts)))
+    marks = np.unique(np.concatenate((counts, pair_count(sweep.pairs.objects) - counts)))
+    ranks = Ranks(marks, len(chain.rows) + 1)
+    if sums.lowest < sums.highest:
+        sorter = _Sorter(sweep, chain, sums.floor, ranks)
+        for slab in sorter.slabs(0, sums.highest - sums.floor + 1):
+            sorter.add(slab)
+    return ranks
 
 
 class _Sorter:
-    """Running totals over the slabs, which come in ascending order."""
+    """Feeds the pairs to `ranks`, a slab at a time."""
 
-    def __init__(self, sweep: Sweep, chain: Chain, floor: int, marks: Integers) -> None:
-        self._sweep, self._chain, self._floor, self._marks = sweep, chain, floor, marks
-        self._pairs = pairs = int(marks[-1])
-        self._bands = row_blocks(sweep.pairs.objects, max(_BAND_PAIRS, pairs // _MOST_BANDS))
-        self._level_bits = len(chain.rows).bit_length()
-        least = 8 * (pairs // _MOST_PASSES + 4 * sweep.pairs.objects)
-        room = sweep.room(least, f"ranking the pairs of {sweep.pairs.objects:,} objects")
+    def __init__(self, sweep: Sweep, chain: Chain, floor: int, ranks: Ranks) -> None:
+        self._sweep, self._nesting, self._floor, self._ranks = sweep, chain.nesting, floor, ranks
+        objects, pairs = sweep.pairs.objects, ranks.pairs
+        self._bands = row_blocks(objects, max(_BAND_PAIRS, pairs // _MOST_BANDS))
+        self._levels, self._level_bits = len(chain.rows) + 1, len(chain.rows).bit_length()
+        least = 8 * (pairs // _MOST_PASSES + 4 * objects)
+        room = sweep.room(least, f"ranking the pairs of {objects:,} objects")
+        # A tenth of the room is left for the histograms and the cursors.
         bins = min(_MOST_BINS, pairs // 256, room // (512 * len(self._bands)))
         self._bin_bits = int(max(bins, _FEWEST_BINS)).bit_length() - 1
-        self._capacity = int(min(0.9 * room // 8, _MOST_KEYS))
-        self._keys = np.empty(min(self._capacity, pairs), np.int64)
-        self._done = 0
-        # By level, as Python's integers.
-        self.above_less_below: NDArray[Any] = np.zeros(len(chain.rows) + 1, object)
-        self.tie_steps: NDArray[Any] = np.zeros(len(chain.rows) + 1, object)
-        self.stretches = np.zeros(len(marks) - 1)
+        self._keys = np.empty(int(min(0.9 * room // 8, _MOST_KEYS, pairs)), np.int64)
 
     def slabs(self, low: int, width: int) -> Iterator[_Slab]:
         """Cover `width` codes from `low` with slabs that fit the budget or hold one value."""
@@ -109,7 +121,7 @@ class _Sorter:
         done = 0
         while done < stops[-1]:
             first = int(stops.searchsorted(done, "right"))
-            stop = min(int(stops.searchsorted(done + self._capacity, "right")), first + most_bins)
+            stop = min(int(stops.searchsorted(done + len(self._keys), "right")), first + most_bins)
             start = low + (first << shift)
             if stop == first and shift:
                 yield from self.slabs(start, 1 << shift)
@@ -129,57 +141,44 @@ class _Sorter:
     def add(self, slab: _Slab) -> None:
         """Rank the slab's pairs after all those added before."""
         coding = self._floor, slab.low, slab.shift, self._level_bits
-        size = int(slab.counts.sum())
-        if size > self._capacity:
-            self._add_tied(coding, size)
+        edges = np.append(0, slab.counts.sum(axis=0).cumsum())
+        if edges[-1] > len(self._keys):
+            self._add_tied(coding)
         else:
-            self._add_sorted(coding, slab.counts)
-        self._done += size
-        report_progress("ranking pairs", self._done, self._pairs)
+            cursors = np.ascontiguousarray(edges[:-1] + slab.counts.cumsum(axis=0) - slab.counts)
+            bands = list(zip(self._bands, cursors, strict=True))
+            run_blocks(lambda band: self._scatter(coding, *band), bands, self._sweep.workers)
+            self._add_sorted(coding, edges)
+        report_progress("ranking pairs", self._ranks.done, self._ranks.pairs)
 
-    def _add_sorted(self, coding: tuple[int, int, int, int], counts: Integers) -> None:
-        edges = np.append(0, counts.sum(axis=0).cumsum())
-        cursors = np.ascontiguousarray(edges[:-1] + counts.cumsum(axis=0) - counts)
+    def _scatter(self, coding: Coding, band: range, cursors: Integers) -> None:
+        for values, rows in self._sweep.pieces(band):
+            kernels.scatter_keys(values, rows, self._nesting, coding, cursors, self._keys)
 
-        def scatter(number: int) -> None:
-            own = cursors[number]
-            for values, rows in self._sweep.pieces(self._bands[number]):
-                kernels.scatter_keys(values, rows, self._chain.nesting, coding, own, self._keys)
+    def _add_sorted(self, coding: Coding, edges: Integers) -> None:
+        marks = self._ranks.marks - self._ranks.done
 
-        run_blocks(scatter, range(len(self._bands)), self._sweep.workers)
-        ends = edges[edges.searchsorted(np.arange(0, edges[-1], _RUN_KEYS))].tolist()
-        runs = list(pairwise(sorted({*ends, int(edges[-1])})))
-        tallies = run_blocks(lambda run: self._tally(coding, *run), runs, self._sweep.workers)
-        for (start, _), (tally, first, sums) in zip(runs, tallies, strict=True):
-            keys, spans, tie_steps = tally.astype(object)
-            self.above_less_below += keys * (self._pairs - 2 * (self._done + start)) - spans
-            self.tie_steps += tie_steps
-            self.stretches[first : first + len(sums)] += sums
+        def tally(run: tuple[int, int]) -> tuple[Integers, int, Floats]:
+            start, stop = run
+            keys = self._keys[start:stop]
+            keys.sort()
+            by_level = np.zeros((3, self._levels), np.int64)
+            kernels.tally_keys(keys, self._level_bits, by_level)
+            first, last = marks.searchsorted((start + 1, stop)).tolist()
+            stretches = marks[first - 1 : last + 1].clip(start, stop) - start
+            return by_level, first - 1, kernels.sum_keys(keys, stretches, coding)
 
-    def _tally(
-        self, coding: tuple[int, int, int, int], start: int, stop: int
-    ) -> tuple[Integers, int, Floats]:
-        keys = self._keys[start:stop]
-        keys.sort()
-        tally = np.zeros((3, len(self.tie_steps)), np.int64)
-        kernels.tally_keys(keys, self._level_bits, tally)
-        marks = self._marks - (self._done + start)
-        first, last = marks.searchsorted((1, len(keys))).tolist()
-        edges = marks[first - 1 : last + 1].clip(0, len(keys))
-        return tally, first - 1, kernels.sum_keys(keys, edges, coding)
+        starts = edges[edges.searchsorted(np.arange(0, edges[-1], _RUN_KEYS))].tolist()
+        runs = list(pairwise(sorted({*starts, int(edges[-1])})))
+        for totals in run_blocks(tally, runs, self._sweep.workers):
+            self._ranks.add_run(*totals)
 
-    def _add_tied(self, coding: tuple[int, int, int, int], size: int) -> None:
+    def _add_tied(self, coding: Coding) -> None:
         """More pairs share one value than fit. They need no sort, only a count by level."""
-        objects = self._sweep.pairs.objects
-        counts = np.zeros(len(self.tie_steps), np.int64)
-        for band in row_blocks(objects, min(self._capacity, _BAND_PAIRS)):
+        by_level = np.zeros(self._levels, np.int64)
+        for band in row_blocks(self._sweep.pairs.objects, min(len(self._keys), _BAND_PAIRS)):
             cursor = np.zeros(1, np.int64)
-            for values, rows in self._sweep.pieces(band):
-                kernels.scatter_keys(values, rows, self._chain.nesting, coding, cursor, self._keys)
-            counts += np.bincount(self._keys[: cursor[0]], minlength=len(counts))
-        keys: NDArray[Any] = counts.astype(object)
-        between = keys.cumsum()
-        self.above_less_below += keys * (self._pairs - 2 * self._done - size)
-        self.tie_steps += np.diff(between * (size - between), prepend=0)
+            self._scatter(coding, band, cursor)
+            by_level += np.bincount(self._keys[: cursor[0]], minlength=self._levels)
         (value,) = kernels.sum_keys(np.zeros(1, np.int64), np.arange(2), coding)
-        self.stretches += value * np.diff(self._marks.clip(self._done, self._done + size))
+        self._ranks.add_tied(by_level, value)

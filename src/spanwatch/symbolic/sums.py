@@ -1,8 +1,10 @@
 """One pass over the pairs for the sums behind W, B, the silhouettes and Calinski-Harabasz."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.core.errors import InputError
@@ -13,7 +15,9 @@ from spanwatch.symbolic.partitions import Chain
 from spanwatch.symbolic.sweep import Sweep
 from spanwatch_kernels import validity as kernels
 
-_BAND_PAIRS = 2**21
+Number = TypeVar("Number", np.float64, np.int64)
+
+_BAND_PAIRS = 2**19
 _INFINITY_BITS = 0x7FF << 52
 
 
@@ -38,7 +42,7 @@ class ClusterSums:
         sizes = self.sizes.astype(np.int64)
         return sizes * (sizes - 1) // 2
 
-    def total(self, by_cluster: Floats | Integers) -> Floats:
+    def total(self, by_cluster: NDArray[Number]) -> NDArray[Number]:
         """Add a quantity over the clusters of each partition."""
         return np.add.reduceat(by_cluster, self.firsts)
 
@@ -53,10 +57,15 @@ def cluster_sums(sweep: Sweep, chain: Chain) -> ClusterSums:
         raise InputError("a dissimilarity is NaN, infinite or negative")
     stops = chain.clusters.cumsum()
     table = np.zeros((5, stops[-1]))
-    kernels.sum_clusters(by_atom, by_level, chain.nesting, chain.starts, table)
+    kernels.sum_clusters(by_atom, by_level, chain.nesting, table)
     sizes, widths, within, squares, between = table
     return ClusterSums(
-        *(stops - chain.clusters, sizes, widths, within, squares, between),
+        firsts=stops - chain.clusters,
+        sizes=sizes,
+        widths=widths,
+        within=within,
+        squares=squares,
+        between=between,
         all_squares=by_level[:, :, 1].sum(),
         lowest=min(lowest),
         floor=min(*floor, max(highest)),
@@ -65,33 +74,32 @@ def cluster_sums(sweep: Sweep, chain: Chain) -> ClusterSums:
 
 
 def _object_sums(sweep: Sweep, chain: Chain) -> tuple[Floats, Floats, Integers]:
-    """Each object's sums by atom and by level, and each band's extremes.
+    """The totals of `add_rows`, with the extremes of each band.
 
     The bands, and the order in which they are added, depend on neither workers nor memory.
     """
     objects, atoms, levels = len(chain.atom_of), len(chain.joins) + 1, len(chain.rows) + 1
-    bands = row_blocks(objects, max(_BAND_PAIRS, 32 * atoms * objects))
-    table_bytes = 8 * atoms * objects
-    held = table_bytes + 16 * levels * objects
-    what = f"summing from {objects:,} objects to {atoms:,} clusters"
-    room = sweep.room(held + table_bytes * (len(bands) > 1), what) - held
-    at_once = max(int(min(room // table_bytes, 16 * sweep.workers)), 1)
-    by_atom, by_level = np.zeros((atoms, objects)), np.zeros((objects, levels, 2))
+    bands = row_blocks(objects, max(_BAND_PAIRS, 40 * atoms * objects))
+    table_bytes = 8 * atoms * (objects + 2 * levels)
+    room = sweep.room(2 * table_bytes, f"summing from {objects:,} objects to {atoms:,} clusters")
+    at_once = int(min(room // table_bytes - 1, 8 * sweep.workers, len(bands)))
+    # The first of each is the total, and the others serve one band at a time.
+    by_atom = np.zeros((1 + at_once, atoms, objects))
+    by_level = np.zeros((1 + at_once, atoms, levels, 2))
     extremes = np.full((len(bands), 3), [kernels.LARGEST, kernels.LARGEST, 0])
 
-    def add_band(number: int) -> Floats:
-        part = np.zeros((atoms, objects - bands[number].start)) if number else by_atom
-        totals = part, by_level, extremes[number]
+    def add_band(number: int) -> int:
+        part = 1 + number % at_once
+        by_atom[part] = by_level[part] = 0
+        totals = by_atom[part], by_level[part], extremes[number]
         for values, rows in sweep.pieces(bands[number]):
-            kernels.add_rows(values, rows, chain.nesting, (chain.members, chain.starts), totals)
+            kernels.add_rows(values, rows, chain.nesting, totals)
         return part
 
-    def add_wave(wave: range) -> None:
-        for number, part in zip(wave, run_blocks(add_band, wave, sweep.workers), strict=True):
-            if number:
-                by_atom[:, bands[number].start :] += part
-        report_progress("cluster sums", wave.stop, len(bands))
-
     for first in range(0, len(bands), at_once):
-        add_wave(range(first, min(first + at_once, len(bands))))
-    return by_atom, by_level, extremes
+        wave = range(first, min(first + at_once, len(bands)))
+        for part in run_blocks(add_band, wave, sweep.workers):
+            by_atom[0] += by_atom[part]
+            by_level[0] += by_level[part]
+        report_progress("cluster sums", wave.stop, len(bands))
+    return by_atom[0], by_level[0], extremes

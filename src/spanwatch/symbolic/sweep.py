@@ -20,9 +20,10 @@ class Sweep:
 
     def pieces(self, band: range) -> Iterator[tuple[Values, tuple[int, int]]]:
         """The band's condensed rows, a few at a time, with their start and stop."""
-        step = max(int(self._piece_bytes) // (8 * (self.pairs.objects - band.start)), 1)
-        for start in range(band.start, band.stop, len(band) if self._stored else step):
-            stop = band.stop if self._stored else min(start + step, band.stop)
+        fitting = int(self._piece_bytes) // (8 * (self.pairs.objects - band.start))
+        step = len(band) if self._stored else max(fitting, 1)
+        for start in range(band.start, band.stop, step):
+            stop = min(start + step, band.stop)
             yield self.pairs.rows(range(start, stop)), (start, stop)
 
     def room(self, needed: float, what: str) -> float:
