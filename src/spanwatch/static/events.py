@@ -53,17 +53,22 @@ def _as_event(item: Any) -> Event:
     return Event(*item) if isinstance(item, tuple | list) and 1 <= len(item) <= 3 else Event(item)
 
 
-def declare(
-    events: Sequence[Event], columns: Sequence[str], sensors: Sequence[str], has_clock: bool
-) -> list[Declared]:
-    """Resolve `events`, which may name any of `columns`, for the `sensors` in use."""
+def check_events(events: Sequence[Event], columns: Sequence[str]) -> tuple[Event, ...]:
+    """`events`, with any globs among their sensors resolved against `columns`."""
+    return tuple(
+        Event(event.time, match_columns(event.sensors, columns, "events"), event.label)
+        for event in events
+    )
+
+
+def declare(events: Sequence[Event], sensors: Sequence[str], has_clock: bool) -> list[Declared]:
+    """The `events` that concern the `sensors` in use."""
     declared = []
     for event in events:
         if has_clock == isinstance(event.time, int):
             wanted = "a date, as the record has stamps" if has_clock else "a row, without stamps"
             raise InputError(f"an event's time must be {wanted}; got {event.time}")
-        named = match_columns(event.sensors, columns, "events") or sensors
-        indices = tuple(index for index, name in enumerate(sensors) if name in named)
-        if indices:
+        named = event.sensors or sensors
+        if indices := tuple(index for index, name in enumerate(sensors) if name in named):
             declared.append(Declared(int(np.asarray(event.time).astype(np.int64)), indices))
     return declared

@@ -1,0 +1,1 @@
+"""The alarm: from screened readings to changes, trends and excursions."""

@@ -1,0 +1,78 @@
+"""Sensors recast as channels: each sensor's own part, and the factors that they share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats
+from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
+from spanwatch.static.alarm.series import fill_conditionally, interpolated, running_medians
+
+_FACTOR, _STRONG_FACTOR = 3.0, 25.0  # Variance, over that of the sensors' own parts.
+_LEAST_INFORMATION = 0.3
+_SUDDEN = 1e6
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """How channels are made of sensors. A channel's increments have a variance of about one.
+
+    weights: (columns, channels), sensors' rows then loads'. Channel i < sensors is sensor i less
+        what the others predict of it; the rest are factors, the strongest first.
+    """
+
+    precision: Floats
+    weights: Floats
+    correlation: Floats
+    sensors: int
+    strong_factors: int
+
+    @classmethod
+    def learn(cls, values: Floats, sensors: int) -> "Mixing":
+        """From block means of sensors, then loads."""
+        precision = learn_precision(values)
+        scale = np.sqrt(precision.diagonal()[:sensors])
+        given_loads = precision[:sensors, :sensors] / np.outer(scale, scale)
+        inverse_variances, directions = np.linalg.eigh(given_loads)
+        inverse_variances = inverse_variances.clip(1e-14)
+        factors = int((inverse_variances < 1.0 / _FACTOR).sum())
+        scores = directions[:, :factors] / np.sqrt(inverse_variances[:factors])
+        mixes = np.hstack([np.eye(sensors), scores])
+        return cls(
+            precision=precision,
+            weights=precision[:, :sensors] / scale @ mixes,
+            correlation=mixes.T @ given_loads @ mixes,
+            sensors=sensors,
+            strong_factors=int((inverse_variances < 1.0 / _STRONG_FACTOR).sum()),
+        )
+
+    @property
+    def patterns(self) -> Floats:
+        """(sensors, channels): what a unit shift of each sensor does to the channels."""
+        return self.weights[: self.sensors]
+
+    def bridged(self, values: Floats, jumps: Sequence[int]) -> Floats:
+        """`values` without holes. A hole that holds one of the rows `jumps` closes there."""
+        rows = np.arange(len(values))
+        places = rows + _SUDDEN * np.searchsorted(np.sort(jumps), rows, side="right")
+        filled = bridge_holes(values, self.precision, places)
+        if filled is values:
+            return values
+        # Start from the level around a hole's edges, or one noisy reading would last through it.
+        own = own_parts(filled, self.precision)
+        level = interpolated(running_medians(np.where(np.isnan(values), np.nan, own), 5, 5), places)
+        excess = np.nan_to_num(
+            interpolated(np.where(np.isnan(values), np.nan, own), places) - level
+        )
+        return np.where(np.isnan(values), filled - excess, values)
+
+    def informed(self, values: Floats) -> Floats:
+        """(rows, channels): 1 where the readings inform a channel, NaN where filling would."""
+        holes = np.isnan(values)
+        flags = np.ones((len(values), self.weights.shape[1]))
+        for pattern in {row.tobytes(): row for row in holes[holes.any(axis=1)]}.values():
+            spread = fill_conditionally(np.where(pattern, np.nan, 0.0)[None], self.precision)[1]
+            lost = np.einsum("ij,ij->j", spread[pattern] @ self.weights, self.weights[pattern])
+            flags[np.ix_((holes == pattern).all(axis=1), lost > 1.0 - _LEAST_INFORMATION)] = np.nan
+        return flags

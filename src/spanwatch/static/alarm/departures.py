@@ -1,0 +1,86 @@
+"""Departures that come back, such as frosts, told from changes that last."""
+
+import numpy as np
+
+from spanwatch.core.arrays import Booleans, Floats
+from spanwatch.static.alarm.series import (
+    increments,
+    quantile,
+    robust_scale,
+    running_medians,
+    runs,
+)
+from spanwatch.static.alarm.significance import log_chance
+
+_SEED, _EDGE = np.log(1e-5), np.log(0.1)
+_BACK, _LASTING = 0.25, 0.4  # Shares of the ramp's height.
+
+
+def deviations(residual: Floats, reach: int) -> tuple[Floats, Floats]:
+    """How far each value lies outside both its past and its future level, and its usual distance.
+
+    The levels are medians that no departure of `reach` blocks can move. Steps and ramps stay
+    between the two, and so does a departure that is still under way at the end.
+    """
+    window = 2 * reach
+    seen = ~np.isnan(residual)
+    columns = np.arange(residual.shape[1])
+    early = np.where(np.cumsum(seen, axis=0) <= window + 1, residual, np.nan)
+    last = residual[len(residual) - 1 - seen[::-1].argmax(axis=0), columns]
+    padded = np.vstack(
+        [np.tile(quantile(early), (window, 1)), residual, np.tile(last, (window, 1))]
+    )
+    past, future = (
+        running_medians(padded, before, window - before)[window:-window] for before in (window, 0)
+    )
+    nearer = np.where(np.abs(residual - past) < np.abs(residual - future), past, future)
+    outside = residual - residual.clip(np.minimum(past, future), np.maximum(past, future))
+    scale = np.maximum(
+        1.25 * robust_scale(residual - nearer), robust_scale(increments(residual)) / np.sqrt(2.0)
+    )
+    return outside, scale
+
+
+def find_departures(outside: Floats, scale: Floats, correlation: Floats) -> list[slice]:
+    """The runs of blocks that stand out, given the two results of `deviations`."""
+    chance = log_chance(
+        np.nan_to_num((outside / scale) ** 2), 1.0 * ~np.isnan(outside), correlation
+    )
+    return [run for run in runs(chance < _EDGE) if chance[run].min() < _SEED]
+
+
+def follow(progress: Floats, first: int, stop: int, reach: int) -> tuple[bool, Booleans]:
+    """Whether a ramp over rows `first:stop` lasts; if not, the rows of the departure it is part of.
+
+    `progress` is the record along the ramp's direction, in heights of the ramp.
+    """
+    seen = np.flatnonzero(~np.isnan(progress))
+    values, away = progress[seen], np.zeros(len(progress), dtype=bool)
+    first, stop = (int(row) for row in np.searchsorted(seen, [first, stop]))
+    if len(values) - first < 2 or stop == len(values):
+        return False, away
+    if first <= reach:  # The record may have begun in a frost.
+        away[seen[:stop]] = True
+        return False, away
+    noise = float(robust_scale(np.diff(values)[:, None])[0])
+    length = int(np.clip((5.0 * noise) ** 2, 1, reach))
+    middle = 0.5 * (
+        np.median(values[first - length - 1 : first]) + np.median(values[stop : stop + length + 1])
+    )
+    # Each side, read away from the ramp, starts at 1 and would return to 0.
+    after, before = 0.5 + values[stop:] - middle, 0.5 - values[first - 1 :: -1] + middle
+    apart = np.median(after[: 4 * reach]) + np.median(before[: 4 * reach]) - 1.0
+    lasting = bool(apart >= _LASTING)
+    back_after, back_before = (
+        _returns(side[: (1 if lasting else 3) * reach + length], length) for side in (after, before)
+    )
+    if back_after is not None and (back_before is None or back_after <= back_before):
+        away[seen[first : stop + back_after]] = True
+    elif back_before is not None:
+        away[seen[first - back_before : stop]] = True
+    return lasting and back_after is None and back_before is None, away
+
+
+def _returns(side: Floats, length: int) -> int | None:
+    back = running_medians(side, length // 2, length // 2) < _BACK
+    return int(back.argmax()) if back.any() else None

@@ -1,0 +1,100 @@
+"""How columns move together, learnt from their increments.
+
+Increments are what makes a baseline needless: a step spoils one of them, and is left out.
+"""
+
+import numpy as np
+
+from spanwatch.core.arrays import Booleans, Floats
+from spanwatch.static.alarm.series import fill_conditionally, interpolated, robust_scale
+
+_MOST_ROWS = 1500
+_FEWEST_COMPLETE = 15
+_ROUNDS, _ROUNDS_FROM_NOTHING = 4, 16
+_WILD_SCORE = 4.0
+
+
+def learn_precision(values: Floats) -> Floats:
+    """The inverse covariance of the increments of `values`, by a robust factor model.
+
+    Holes are handled by expectation-maximisation. It works with more columns than rows.
+    """
+    steps = np.diff(values, axis=0)[:: -(-len(values) // _MOST_ROWS)]
+    scale = robust_scale(steps)
+    steps = steps / scale
+    holes = np.isnan(steps)
+    columns = steps.shape[1]
+    tame = ~(np.abs(steps) > 12.0).any(axis=1) & ~holes.all(axis=1)
+    kept = tame & ~holes[:, ~holes.all(axis=0)].any(axis=1)
+    rounds = _ROUNDS
+    if kept.sum() < max(_FEWEST_COMPLETE, len(steps) // 10):
+        kept, rounds = (
+            tame if tame.sum() > len(steps) // 4 else ~holes.all(axis=1),
+            _ROUNDS_FROM_NOTHING,
+        )
+    precision, noise, mean = np.eye(columns), np.ones(columns), np.zeros(columns)
+    for _ in range(rounds if kept.sum() > 2 else 0):
+        filled, spread = fill_conditionally(steps[kept] - mean, precision)
+        mean += filled.mean(axis=0)
+        filled -= filled.mean(axis=0)
+        covariance = (filled.T @ filled + spread) / (len(filled) - 1)
+        precision, noise, factors = _factor_model(covariance, len(filled), noise)
+        everything = fill_conditionally(steps - mean, precision)[0]
+        kept = _ordinary(everything, precision, factors) & ~holes.all(axis=1)
+        if kept.sum() <= 2:
+            break
+    return np.asarray(precision / np.outer(scale, scale))
+
+
+def _factor_model(covariance: Floats, rows: int, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    """Scale by each column's own noise, and level the eigenvalues that chance could give.
+
+    Returns the precision, the better estimate of the noise, and the weights of the factor scores.
+    """
+    columns = len(covariance)
+    floor = 1e-12 * np.maximum(covariance.diagonal(), 1e-6)
+    for _ in range(2):
+        scale = np.sqrt(noise)
+        values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
+        values, vectors = values[::-1].clip(1e-13 * values[-1] + 1e-30), vectors[:, ::-1]
+        rest = np.arange(columns, 0, -1)
+        level = np.cumsum(values[::-1])[::-1] / rest
+        # Increments of white noise overlap, so they are worth about 0.6 independent rows each.
+        chance = level * (1.0 + np.sqrt(rest / (0.6 * rows))) ** 2
+        count = min(int(np.argmax(values <= chance)), rows // 3)
+        values[count:] = level[count] * rows / (rows - count)
+        weights = vectors / np.outer(scale, np.sqrt(values))
+        precision = weights @ weights.T
+        residual = np.einsum("ij,ij->i", precision @ covariance, precision)
+        noise = np.maximum(residual / precision.diagonal() ** 2, floor)
+    return precision, noise, weights[:, :count]
+
+
+def _ordinary(steps: Floats, precision: Floats, factors: Floats) -> Booleans:
+    """Rows that are neither far out overall, nor the whole reason for a factor."""
+    distance = np.einsum("ij,ij->i", steps @ precision, steps)
+    columns = len(precision)
+    spread = np.sqrt(2.0 / (9.0 * columns))
+    limit = ((1.0 - spread**2 + 3.3 * spread) / (1.0 - spread**2 + 0.67 * spread)) ** 3
+    upper_quartile = np.partition(distance, 3 * len(distance) // 4)[3 * len(distance) // 4]
+    near = distance <= limit * max(upper_quartile, 0.5 * columns)
+    return np.asarray(near & (np.abs(steps @ factors) < _WILD_SCORE).all(axis=1))
+
+
+def bridge_holes(values: Floats, precision: Floats, places: Floats | None = None) -> Floats:
+    """Carry each column through its holes by the others' increments, to meet its next reading.
+
+    The mismatch at the far side is spread evenly over `places`. The result serves only to explain
+    other columns: no filled value counts as a reading.
+    """
+    if not np.isnan(values).any():
+        return values
+    steps = fill_conditionally(np.diff(values, axis=0, prepend=values[:1]), precision)[0]
+    carried = np.cumsum(steps, axis=0)
+    places = np.arange(len(values), dtype=float) if places is None else places
+    return np.asarray(carried + np.nan_to_num(interpolated(values - carried, places)))
+
+
+def own_parts(values: Floats, precision: Floats) -> Floats:
+    """What the other columns leave unexplained of each column, in its units."""
+    return np.asarray(values @ (precision / precision.diagonal()))

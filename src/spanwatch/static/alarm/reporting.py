@@ -1,0 +1,191 @@
+"""From the search's ramps and departures to dated findings in the sensors' own terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from spanwatch.core.arrays import Floats
+from spanwatch.static.alarm.averaging import DAY
+from spanwatch.static.alarm.model import HOLD_DAYS, YEAR, Departure, Model
+from spanwatch.static.alarm.ramps import rows_of
+from spanwatch.static.alarm.relations import bridge_holes
+from spanwatch.static.alarm.search import Found, direction
+from spanwatch.static.alarm.series import increments, robust_scale
+from spanwatch.static.alarm.shifts import Shifts, attribute
+from spanwatch.static.blocks import Block
+from spanwatch.static.findings import Change, Evidence, Excursion, Time, Trend
+
+
+def merged(found: Sequence[Found], spacing: float) -> list[Found]:
+    """Join ramps that touch, being parts of one curved movement. A step stays out of a trend."""
+    groups: list[Found] = []
+    for one in found:
+        for index, other in enumerate(groups):
+            gradual = min(np.ptp(one.ramp), np.ptp(other.ramp)) > 1.5
+            alike = one.is_trend == other.is_trend or gradual
+            agree = direction(one) @ other.height > 0
+            if alike and agree and one.ramp[0] <= other.ramp[1] + 2.0 * spacing:
+                groups[index] = Found(
+                    np.array([other.ramp[0], max(one.ramp[1], other.ramp[1])]),
+                    min(one.earliest, other.earliest),
+                    max(one.latest, other.latest),
+                    min(one.log_p, other.log_p),
+                    one.height + other.height,
+                    np.where(
+                        np.isinf(one.variance) | np.isinf(other.variance),
+                        np.fmin(one.variance, other.variance),
+                        one.variance + other.variance,
+                    ),
+                    one.is_trend or other.is_trend,
+                )
+                break
+        else:
+            groups.append(one)
+    return groups
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """Names and dates what a search found. `slots` date a step to within its block."""
+
+    model: Model
+    names: Sequence[str]
+    slots: Block
+
+    def change(self, found: Found) -> Change:
+        """The change that a short ramp stands for."""
+        model, blocks = self.model, self.model.blocks
+        shifts = attribute(model.mixing, found.height, found.variance)
+        row, tick = self._onset(found)
+        first, stop = rows_of(model.times, found.ramp)[0]
+        before = max(int(np.searchsorted(model.times, found.earliest, "right")) - 1, 0)
+        after = min(int(np.searchsorted(model.times, found.latest)), len(model.times) - 1)
+        held = min(first, len(model.times) - stop) >= model.hold
+        aged = not model.grid.has_clock or blocks.ticks[-1] - tick >= (HOLD_DAYS - 2) * DAY
+        return Change(
+            onset=self._time(tick),
+            row=row,
+            earliest=self._time(min(self._last_reading(before)[1], tick)),
+            latest=self._time(max(self._last_reading(after)[1], tick)),
+            p_value=float(np.exp(found.log_p)),
+            strength=float(-ndtri_exp(min(found.log_p, -1.0) - np.log(2.0))),
+            status="confirmed" if held and aged else "provisional",
+            sensors=self._named(shifts),
+            single_sensor=shifts.single,
+            shift=self._by_sensor(shifts.size),
+            uncertainty=self._by_sensor(shifts.uncertainty),
+        )
+
+    def trend(self, found: Found) -> Trend:
+        """The trend that a long ramp stands for."""
+        model, blocks = self.model, self.model.blocks
+        shifts = attribute(model.mixing, found.height, found.variance)
+        first, last = np.searchsorted(model.times, found.ramp).clip(0, len(model.times) - 1)
+        length = np.ptp(found.ramp) * model.grid.block / (YEAR if model.grid.has_clock else 1.0)
+        end_row, end = self._last_reading(last)
+        return Trend(
+            start=self._time(blocks.ticks[first]),
+            end=self._time(end),
+            row=int(blocks.rows[first]),
+            end_row=end_row,
+            p_value=float(np.exp(found.log_p)),
+            sensors=self._named(shifts),
+            single_sensor=shifts.single,
+            rate=self._by_sensor(shifts.size / length),
+            uncertainty=self._by_sensor(shifts.uncertainty / length),
+            shift=self._by_sensor(shifts.size),
+        )
+
+    def excursions(self, found: Sequence[Found]) -> tuple[Excursion, ...]:
+        """The model's departures, joined where they touch, less those at the edge of a change."""
+        model = self.model
+        spans = rows_of(model.times, np.array([one.ramp for one in found if not one.is_trend]))
+        joined: list[Departure] = []
+        for departure in sorted(model.departures, key=lambda departure: departure.rows.start):
+            rows = departure.rows
+            if ((spans[:, 0] - 1 <= rows.start) & (rows.stop <= spans[:, 1] + 1)).any():
+                continue
+            if joined and rows.start <= joined[-1].rows.stop:
+                earlier = joined.pop()
+                peak = max(earlier.peak, departure.peak, key=_clearness)
+                departure = Departure(
+                    slice(earlier.rows.start, max(earlier.rows.stop, rows.stop)), peak
+                )
+            joined.append(departure)
+        return tuple(map(self._excursion, joined))
+
+    def _excursion(self, departure: Departure) -> Excursion:
+        (rows, peak), blocks = departure, self.model.blocks
+        end_row, end = self._last_reading(rows.stop - 1)
+        return Excursion(
+            start=self._time(blocks.ticks[rows.start]),
+            end=self._time(end),
+            row=int(blocks.rows[rows.start]),
+            end_row=end_row,
+            sensors=self._named(peak),
+            single_sensor=peak.single,
+            peak=self._by_sensor(peak.size),
+        )
+
+    def evidence(self, found: Sequence[Found]) -> Evidence:
+        """The block means, and each sensor's own part with the findings left in."""
+        model, sensors = self.model, self.model.sensors
+        own = model.fit(np.empty((0, 2))).residual
+        scale = robust_scale(increments(own)) / np.sqrt(2.0)
+        own += model.found_part()
+        ticks = model.blocks.ticks
+        times = ticks.astype("datetime64[us]") if model.grid.has_clock else model.blocks.rows
+        return Evidence(times, model.blocks.values[:, :sensors], (own / scale)[:, :sensors])
+
+    def _onset(self, found: Found) -> tuple[int, int]:
+        """The row and tick of the first slot of the new state."""
+        model, blocks = self.model, self.model.blocks
+        first, stop = rows_of(model.times, found.ramp)[0]
+        period = (model.origin + model.times[[max(first - 1, 0), stop]] + [0, 1]) * model.grid.block
+        slots = self.slots.part(slice(*np.searchsorted(self.slots.ticks, period)))
+        slots = slots.part(~np.isnan(slots.values[:, : model.sensors]).all(axis=1))
+        if (
+            np.ptp(found.ramp) > 1.5
+            or len(slots.ticks) <= stop - first + 2
+            or slots.ticks[0] >= blocks.ticks[first]
+        ):
+            return int(blocks.rows[first]), int(blocks.ticks[first])
+        along = (
+            bridge_holes(slots.values, model.mixing.precision)
+            @ model.mixing.weights
+            @ direction(found)
+        )
+        count = np.arange(1, len(along))
+        rise = -np.cumsum(along - along.mean())[:-1] / np.sqrt(count * (len(along) - count))
+        split = len(rise) - int(rise[::-1].argmax())
+        # A daily cycle that nothing explains would drown the step; the blocks know better then.
+        share = rise[split - 1] ** 2 * len(along) / max(along.var() * len(along), 1e-300)
+        smooth = np.diff(along).var() < 0.5 * along.var() * (1.0 - share)
+        if smooth:
+            tick = (model.origin + found.ramp[1]) * model.grid.block
+            split = min(int(np.searchsorted(slots.ticks, tick)), len(along) - 1)
+        return int(slots.rows[split]), int(slots.ticks[split])
+
+    def _last_reading(self, block: int) -> tuple[int, int]:
+        blocks, length = self.model.blocks, self.model.grid.block
+        slot = (
+            int(np.searchsorted(self.slots.ticks, (blocks.ticks[block] // length + 1) * length)) - 1
+        )
+        if slot < 0 or self.slots.ticks[slot] < blocks.ticks[block]:
+            return int(blocks.rows[block]), int(blocks.ticks[block])
+        return int(self.slots.rows[slot]), int(self.slots.ticks[slot])
+
+    def _time(self, tick: int) -> Time:
+        return np.datetime64(int(tick), "us") if self.model.grid.has_clock else None
+
+    def _named(self, shifts: Shifts) -> tuple[str, ...]:
+        return tuple(self.names[sensor] for sensor in shifts.clear)
+
+    def _by_sensor(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.names, values.tolist(), strict=True))
+
+
+def _clearness(shifts: Shifts) -> float:
+    return float(np.nanmax(np.abs(shifts.size) / shifts.uncertainty))

@@ -1,0 +1,65 @@
+"""The verdict, and the sentence that says it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spanwatch.static.findings import Change, Detection, Time, Trend
+
+_MOST_NAMED = 3
+
+
+def inconclusive(result: Detection, reason: str) -> Detection:
+    """`result`, with no verdict because of `reason`."""
+    return replace(result, verdict="inconclusive", alarm=False, summary=f"Inconclusive: {reason}.")
+
+
+def concluded(result: Detection) -> Detection:
+    """`result`, with the verdict that its findings call for."""
+    standing = [change for change in result.changes if change.status != "withdrawn"]
+    if standing:
+        return replace(result, verdict="changed", alarm=True, summary=_changed(standing, result))
+    if result.trends:
+        return replace(result, verdict="drifting", summary=_drifting(result.trends, result))
+    count = len(result.excursions)
+    came_back = f"; {count} departure{'s' * (count > 1)} came back" if count else ""
+    summary = f"No change: nothing shifted for good in {_sensor_count(result)}{came_back}."
+    return replace(result, verdict="no change", summary=summary)
+
+
+def _changed(changes: Sequence[Change], result: Detection) -> str:
+    main = max(changes, key=lambda change: change.strength)
+    lead = "Changed" if len(changes) == 1 else f"Changed {len(changes)} times, most clearly"
+    sizes = _listed([_amount(name, main.shift, result) for name in main.sensors])
+    doubts = [
+        *(["one channel alone moved, so the fault may be the sensor's"] * main.single_sensor),
+        *(["it is too recent to confirm"] * (main.status == "provisional")),
+    ]
+    return "; ".join([f"{lead} {_place('on', main.onset, main.row)}: {sizes}", *doubts]) + "."
+
+
+def _drifting(trends: Sequence[Trend], result: Detection) -> str:
+    main = min(trends, key=lambda trend: trend.p_value)
+    sizes = _listed([_amount(name, main.shift, result) for name in main.sensors])
+    period = f"{_place('from', main.start, main.row)} {_place('to', main.end, main.end_row)}"
+    return f"Drifting {period}: {sizes}; there is no sudden change."
+
+
+def _place(word: str, time: Time, row: int) -> str:
+    if time is None:
+        return f"{'at' if word == 'on' else word} row {row}"
+    return f"{word} {np.datetime_as_string(time, unit='D')}"
+
+
+def _amount(name: str, shift: dict[str, float], result: Detection) -> str:
+    return f"{name} {shift[name]:+.3g} {result.units.get(name, '')}".rstrip()
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _sensor_count(result: Detection) -> str:
+    return f"{len(result.sensors)} sensor{'s' * (len(result.sensors) != 1)}"

@@ -1,0 +1,114 @@
+"""`detect`: whether a record shows a change."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from spanwatch.static.alarm.assessment import FEWEST_BLOCKS, assess, build, check_rate
+from spanwatch.static.alarm.averaging import (
+    DAY,
+    Grid,
+    SlotCollector,
+    block_means,
+    without_spikes,
+)
+from spanwatch.static.alarm.search import Search
+from spanwatch.static.alarm.verdict import inconclusive
+from spanwatch.static.blocks import Block
+from spanwatch.static.clusters import cluster_windows
+from spanwatch.static.columns import choose_columns
+from spanwatch.static.events import as_events, check_events
+from spanwatch.static.findings import Detection
+from spanwatch.static.inputs import as_source
+from spanwatch.static.screening import Screened, screen
+from spanwatch.static.stamps import spell_duration
+
+_LOAD_HISTORY = 1000  # Blocks before the first reading that lagged loads may draw on.
+_FEWEST_FAST_READINGS = 500
+
+
+def detect(
+    data: Any,
+    *,
+    times: Any = None,
+    names: Iterable[str] | None = None,
+    sensors: str | Iterable[str] | None = None,
+    loads: str | Iterable[str] = (),
+    events: Any = (),
+    false_alarm_rate: float = 0.01,
+    **clustering: Any,
+) -> Detection:
+    """Say whether, when and by how much a structure changed. No healthy baseline is needed.
+
+    `data` is a `Record`, a scanned source, a frame, or an array of (rows, columns) with `times`
+    and `names`. `sensors` and `loads` pick columns by name or glob; loads explain readings and
+    raise no alarm. `events` are known interventions: `Event`s, times or (time, sensors) pairs.
+    A healthy record raises an alarm with a chance of at most about `false_alarm_rate`.
+
+    `clustering` goes to `cluster_windows` (window, metric, method, index, rule, standardise,
+    memory, workers). It shapes the paper's B and partition, and never the verdict.
+    """
+    source = as_source(data, times, names)
+    columns = choose_columns(source, sensors, loads)
+    result = Detection(
+        verdict="inconclusive",
+        alarm=False,
+        summary="",
+        sensors=columns.sensors,
+        loads=columns.loads,
+        units=dict(zip(source.names, source.units, strict=True)),
+        events=check_events(as_events(events), source.names),
+        false_alarm_rate=check_rate(false_alarm_rate),
+        notes=source.notes,
+        roles=source.roles,
+    )
+    if columns.unclear:
+        reason = f"it is unclear which columns are sensors; confirm with {columns.confirm}"
+        return inconclusive(replace(result, confirm=columns.confirm), reason)
+    screened = screen(source, columns.sensors, columns.loads)
+    grid = Grid.to_suit(screened.end - screened.start, screened.step, screened.has_clock)
+    collector = SlotCollector(grid, screened.start - _LOAD_HISTORY * grid.block, screened.end)
+    clusters = cluster_windows(screened, observe=collector.add, **clustering)
+    dated = screened.has_clock and bool(screened.sensors)
+    result = replace(
+        result,
+        sensors=screened.sensors,
+        loads=screened.loads,
+        rows=screened.rows,
+        start=screened.when(screened.start) if dated else None,
+        end=screened.when(screened.end) if dated else None,
+        block=spell_duration(grid.block) if grid.has_clock else f"{grid.block} rows",
+        notes=screened.notes + clusters.notes,
+        separation=clusters.separation,
+        labels=clusters.labels,
+        clusters=clusters,
+    )
+    if not screened.sensors:
+        return inconclusive(result, "no sensor has readings that vary")
+    return _judged(result, screened, collector.slots(), grid)
+
+
+def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> Detection:
+    sensors = len(screened.sensors)
+    slots = without_spikes(slots, sensors)
+    blocks = block_means(slots, sensors, grid)
+    reporter, notes = build(
+        blocks, slots, screened.sensors + screened.loads, sensors, grid, result.events
+    )
+    if reporter is None:
+        return inconclusive(
+            result, f"no sensor has readings in {FEWEST_BLOCKS} blocks of {result.block}"
+        )
+    result = replace(result, notes=(*result.notes, *notes))
+    result = assess(result, reporter, Search(reporter.model, result.false_alarm_rate))
+    thin = (
+        grid.has_clock
+        and grid.block < DAY
+        and max(screened.readings[:sensors]) < _FEWEST_FAST_READINGS
+    )
+    if thin and not result.alarm:
+        span = spell_duration(screened.end - screened.start + screened.step)
+        return inconclusive(
+            replace(result, trends=()), f"{span} of readings are too few to rule out a change"
+        )
+    return result

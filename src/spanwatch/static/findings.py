@@ -1,0 +1,128 @@
+"""What the alarm reports. Without a clock, times are None and the rows date each finding."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.results import Result
+from spanwatch.static.clusters import WindowClusters
+from spanwatch.static.events import Event
+from spanwatch.static.source import ColumnRole, Note
+
+Verdict = Literal["changed", "drifting", "no change", "inconclusive"]
+Status = Literal["provisional", "confirmed", "withdrawn"]
+Time = np.datetime64 | None
+
+
+@dataclass(frozen=True, repr=False)
+class Change(Result):
+    """A lasting shift of the readings.
+
+    onset, row: the likeliest first reading of the new state; rows count from 0, in time order.
+    earliest, latest: the range of the onset, which spans any gap and any gradual growth.
+    p_value: the chance that a healthy record like this one shows so strong a change anywhere.
+    strength: the evidence in standard deviations, which ranks changes of vanishing p-value.
+    status: "provisional" until it has outlasted any frost.
+    sensors: those that shifted clearly, the clearest first.
+    single_sensor: one channel alone explains it, so the fault may be the sensor's.
+    shift, uncertainty: per sensor, in its units; the latter is one standard deviation.
+    """
+
+    onset: Time
+    row: int
+    earliest: Time
+    latest: Time
+    p_value: float
+    strength: float
+    status: Status
+    sensors: tuple[str, ...]
+    single_sensor: bool
+    shift: dict[str, float]
+    uncertainty: dict[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Trend(Result):
+    """Slow movement beyond the record's own wander.
+
+    rate, uncertainty: per sensor, in its units a year (a row, without a clock).
+    shift: the whole movement from `start` to `end`.
+    """
+
+    start: Time
+    end: Time
+    row: int
+    end_row: int
+    p_value: float
+    sensors: tuple[str, ...]
+    single_sensor: bool
+    rate: dict[str, float]
+    uncertainty: dict[str, float]
+    shift: dict[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Excursion(Result):
+    """A departure that came back. `peak` is its largest size, in the units of each sensor."""
+
+    start: Time
+    end: Time
+    row: int
+    end_row: int
+    sensors: tuple[str, ...]
+    single_sensor: bool
+    peak: dict[str, float]
+
+
+class Evidence(NamedTuple):
+    """The series that the alarm read: one row a block (usually a day), one column a sensor.
+
+    `normalised` is what neither loads nor the other sensors explain, in standard deviations of
+    the block-to-block noise. `times` holds rows where there is no clock. NaN is missing.
+    """
+
+    times: NDArray[Any]
+    readings: Floats
+    normalised: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Detection(Result):
+    """Whether a structure changed, when and by how much.
+
+    summary: the verdict in a sentence.
+    changes, trends, excursions: oldest first.
+    detectable: the smallest step of each sensor alone, in its units, that this record would show
+        nine times in ten.
+    start, end: of the sensors' readings. block: the time over which the alarm averages them.
+    confirm: where the columns' roles are unclear, the options that settle them.
+    separation, labels, clusters: the paper's B, its partition of the windows, and how it got them.
+    """
+
+    verdict: Verdict
+    alarm: bool
+    summary: str
+    changes: tuple[Change, ...] = ()
+    trends: tuple[Trend, ...] = ()
+    excursions: tuple[Excursion, ...] = ()
+    detectable: dict[str, float] = field(default_factory=dict)
+    sensors: tuple[str, ...] = ()
+    loads: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
+    rows: int = 0
+    start: Time = None
+    end: Time = None
+    block: str = ""
+    false_alarm_rate: float = 0.01
+    notes: tuple[Note, ...] = ()
+    roles: tuple[ColumnRole, ...] = ()
+    confirm: str | None = None
+    separation: float = math.nan
+    labels: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    clusters: WindowClusters | None = None
+    evidence: Evidence | None = field(default=None, repr=False)
