@@ -1,6 +1,7 @@
 """The figure of `compare`: how each way of clustering fares as the step grows."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +13,7 @@ from spanwatch.report.words import contender_names
 
 MEASURES = {"detection": "Share detected by B", "agreement": "Agreement with the onset"}
 MEASURES |= {"seconds": "Seconds a record"}
-_DASHES = ("-", "--", ":", "-.")
+_LOOKS = [marker + dash for marker in "os^Dv" for dash in ("-", "--", ":")]
 
 
 class Compared(Protocol):
@@ -32,17 +33,17 @@ def plot_comparison(ax: Axes, comparison: Compared, measure: str = "detection") 
         lines.setdefault(name, []).append(row)
     sizes = sorted({row.size for row in comparison.rows})
     metrics = list(dict.fromkeys(row.metric for row in comparison.rows))
+    looks = {metric: cycle(_LOOKS) for metric in metrics}
     for place, (name, rows) in enumerate(lines.items()):
         rows.sort(key=lambda row: row.size)
         # Side by side at each size, so that the ranges do not hide each other.
         x = np.searchsorted(sizes, [row.size for row in rows]) + 0.3 * (place / len(lines) - 0.5)
         found = [getattr(row, measure) for row in rows]
         colour = style.colour(metrics.index(rows[0].metric))
-        dash = _DASHES[place % (len(lines) // len(metrics)) % len(_DASHES)]
-        (line,) = ax.plot(x, [each.value for each in found], "o", ls=dash, ms=3, linewidth=1.1)
-        line.set(color=colour, label=style.name_label(name, 60))
+        (line,) = ax.plot(x, [each.value for each in found], next(looks[rows[0].metric]), ms=3.5)
+        line.set(color=colour, linewidth=1.1, label=style.name_label(name, 60))
         low, high = [each.low for each in found], [each.high for each in found]
         ax.vlines(x, low, high, color=colour, linewidth=1, alpha=0.45)
     ax.set_xticks(range(len(sizes)), [f"{size:g}" for size in sizes])
-    style.dress(ax, style.name_label(comparison.size_unit, 70), MEASURES[measure])
+    style.dress(ax, f"Step ({comparison.size_unit})", MEASURES[measure])
     style.legend(ax, columns=2)

@@ -48,7 +48,12 @@ def telling_sensors(detection: Detection) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(name for _, name in ranked), *detection.sensors]))
 
 
-def change_section(change: Change, units: Mapping[str, str]) -> Section:
+def change_title(change: Change) -> str:
+    """A change's status and onset."""
+    return f"{change.status.capitalize()} change from {moment(change.onset, change.row)}"
+
+
+def _change_section(change: Change, units: Mapping[str, str]) -> Section:
     """One change: its onset and status, and the shift of each sensor that shows it."""
     sentences = [_STATUSES.get(change.status, "")]
     if change.earliest is not None and change.earliest != change.latest:
@@ -60,8 +65,7 @@ def change_section(change: Change, units: Mapping[str, str]) -> Section:
         (name, quantity(change.shift[name], units.get(name, ""), change.uncertainty[name]))
         for name in change.sensors
     ]
-    title = f"{change.status.capitalize()} change from {moment(change.onset, change.row)}"
-    return _shortened(title, sentences, ("Sensor", "Shift"), rows)
+    return _shortened(change_title(change), sentences, ("Sensor", "Shift"), rows)
 
 
 def _chance(p_value: float) -> str:
@@ -103,7 +107,7 @@ def _findings(detection: Detection) -> Iterator[Section]:
             "Check the columns' roles below, then run again with these options, mended if need be."
         )
         yield Section("Confirm the columns", text, command=detection.confirm)
-    yield from (change_section(change, units) for change in detection.changes)
+    yield from (_change_section(change, units) for change in detection.changes)
     yield from (_trend_section(trend, units) for trend in detection.trends)
     if detection.excursions:
         yield Section(
@@ -131,9 +135,9 @@ def _facts(detection: Detection) -> Iterator[Row]:
     if detection.rows:
         yield "Readings", counted(detection.rows, "row")
     if detection.sensors:
-        yield counted(len(detection.sensors), "sensor"), listed(detection.sensors)
+        yield "Sensors", str(len(detection.sensors))
     if detection.loads:
-        yield counted(len(detection.loads), "load"), listed(detection.loads)
+        yield "Loads", str(len(detection.loads))
 
 
 def _quality(detection: Detection) -> Iterator[Section]:

@@ -1,0 +1,44 @@
+"""`spanwatch demo`."""
+
+import spanwatch as sw
+from spanwatch.cli import terminal
+from spanwatch.cli.options import Json, Plot, Report, Seed
+from spanwatch.cli.outputs import Outputs
+from spanwatch.report.outline import Section
+
+_STORY = (
+    "A simulated cable-stayed bridge, with 15 sensors read hourly for 43 weeks. Temperature moves\n"
+    "its deck by centimetres. In the damaged copy, one of the 128 stays loses 1% of its force on\n"
+    "1 July 2011, which moves the deck by 0.2 mm. The analysis is told none of this."
+)
+
+
+def demo(*, json: Json = False, plot: Plot = None, report: Report = None, seed: Seed = 0) -> None:
+    """Analyse a simulated bridge, healthy and damaged.
+
+    It needs no file. The picture and the report are of the damaged bridge.
+
+    Examples:
+      spanwatch demo
+      spanwatch demo --report demo.html
+    """
+    from spanwatch.report.detection_outline import outline_detection
+
+    outputs = Outputs(json, plot, report)
+    outputs.check([])
+    if not json:
+        print(_STORY, flush=True)
+    with terminal.progress():
+        healthy = sw.detect(sw.simulate.bridge(seed=seed))
+        record = sw.simulate.bridge(0.01, seed=seed)
+        damaged = sw.detect(record)
+        replay = sw.replay(record) if outputs.drawn else None
+    outputs.write(damaged, "Simulated bridge, one stay weakened", {"Seed": seed}, replay)
+    if json:
+        terminal.show_json({"healthy": healthy.to_dict(), "damaged": damaged.to_dict()})
+        return
+    own = Section("On your own record", command="spanwatch detect FILE --report report.html")
+    terminal.show_sections([*outline_detection(damaged).findings, own])
+    for label, result in (("Healthy bridge", healthy), ("Damaged bridge", damaged)):
+        print()
+        terminal.show_verdict(result.verdict, result.summary, label)

@@ -1,0 +1,55 @@
+"""`spanwatch monitor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from spanwatch.cli import terminal
+from spanwatch.cli.options import FILES, Alarm, Columns, Period, Reading
+from spanwatch.cli.outputs import Outputs, check_output
+from spanwatch.core.errors import InputError
+
+
+def monitor(
+    state: Annotated[
+        Path, Argument(metavar="STATE", help="The monitor's memory; made on first use.")
+    ],
+    files: Annotated[list[str] | None, FILES] = None,
+    *,
+    columns: Columns,
+    alarm: Alarm,
+    period: Period,
+    outputs: Outputs,
+    reading: Reading,
+) -> int:
+    """Feed new readings to a monitor, and hear what is new.
+
+    Each change is told once as provisional, then once as confirmed or withdrawn. Rows that were
+    fed before count once. The first run fixes the sensors, the loads and the false-alarm rate.
+    Without FILE, it shows how things stand.
+
+    Examples:
+      spanwatch monitor bridge.state history.csv --sensors 'tilt_*' --loads air
+      spanwatch monitor bridge.state today.csv --fail-on-alarm
+      spanwatch monitor bridge.state --events 2024-03-01=tilt_2
+      spanwatch monitor bridge.state --report bridge.html
+    """
+    from spanwatch.cli import records, watch
+    from spanwatch.io.tables import find_files
+
+    paths = find_files(files) if files else []
+    if not paths and not state.exists():
+        raise InputError(f"{state}: no such file; give a FILE of readings to start a monitor")
+    inputs = paths + records.event_files(alarm)
+    outputs.check([state, *inputs])
+    if paths or alarm.events:
+        check_output(state, "STATE", inputs=inputs)
+    with terminal.progress():
+        source = records.open_source(paths, columns, period, reading) if paths else None
+    events = records.events(alarm, reading)
+    result = watch.Run(
+        state, source, events, columns, alarm.false_alarm_rate, outputs.json
+    ).carry_out()
+    outputs.write(result, state.stem, {"State": state.name})
+    return terminal.exit_status(result.verdict, outputs.fail_on_alarm)

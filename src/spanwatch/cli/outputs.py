@@ -1,0 +1,93 @@
+"""Files that a command writes. They are checked before the work, and never replace an input."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from spanwatch.cli.options import FailOnAlarm, Json, Plot, Report, text
+from spanwatch.cli.terminal import note, progress
+from spanwatch.core.errors import InputError
+
+if TYPE_CHECKING:
+    from spanwatch.static.replay import Replay
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What to give besides the summary."""
+
+    json: Json = False
+    plot: Plot = None
+    report: Report = None
+    title: Annotated[str | None, text(meta="TEXT", help="The structure's name, in the report.")] = (
+        None
+    )
+    fail_on_alarm: FailOnAlarm = False
+
+    @property
+    def drawn(self) -> bool:
+        """Whether any figure is wanted."""
+        return bool(self.plot or self.report)
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        """Refuse now what could not be written after the work."""
+        check_output(self.plot, "--plot", PICTURES, inputs)
+        check_output(self.report, "--report", (".html", ".htm"), inputs)
+
+    def write(
+        self,
+        result: Any,
+        title: str,
+        settings: Mapping[str, object],
+        replay: "Replay | None" = None,
+    ) -> None:
+        """Write the picture and the report. `title` serves where the user gave none."""
+        from spanwatch import report
+
+        if self.plot:
+            with progress():
+                figure, image = report.picture(result, replay), BytesIO()
+                figure.savefig(image, format=self.plot.suffix[1:].lower(), dpi=120)
+            write_file(self.plot, image.getvalue())
+        if self.report:
+            with progress():
+                page = report.page(result, replay, title=self.title or title, settings=settings)
+            write_file(self.report, page.encode())
+
+
+def check_output(
+    path: Path | None, name: str, suffixes: Collection[str] = (), inputs: Iterable[Path] = ()
+) -> None:
+    """Refuse a `path` that is an input, has the wrong suffix or cannot be written."""
+    if path is None:
+        return
+    if any(_same_file(path, other) for other in inputs):
+        raise InputError(f"{name} would overwrite {path}, which this command reads")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{name} must end in {' or '.join(suffixes)}; got {path}")
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: permission denied")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write a finished file, and say so."""
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    note(f"wrote {path}")
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,104 @@
+"""`spanwatch simulate`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import spanwatch as sw
+from spanwatch.cli import terminal
+from spanwatch.cli.options import Seed, given, numbers, text
+from spanwatch.cli.outputs import check_output
+from spanwatch.core.errors import InputError
+from spanwatch.report.words import counted
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """A record of the cable-stayed bridge."""
+
+    onset: Annotated[str | None, text(meta="DATE", help="[default: 2011-07-01]")] = None
+    stay: Annotated[int | None, text(meta="N", help="From 1 to 128.  [default: 78]")] = None
+    days: Annotated[float | None, text(meta="N", help="Over which the loss grows.")] = None
+    weeks: Annotated[float | None, text(meta="N", help="From 2011-01-11.  [default: 43]")] = None
+    step_hours: Annotated[float | None, text(meta="N", help="[default: 1]")] = None
+    hostile: Annotated[
+        bool, Option("--hostile", help="Add wander, spikes, outages, frosts and a dead sensor.")
+    ] = False
+    temperatures: Annotated[bool, Option("--temperatures", help="Add them as loads.")] = False
+
+    def write(self, path: Path, loss: float, seed: int) -> str:
+        """Write the record, and say what it holds."""
+        from spanwatch.io.writing import write_record
+
+        record = sw.simulate.bridge(
+            sw.simulate.Loss(loss, **given(onset=self.onset, stay=self.stay, days=self.days)),
+            sw.simulate.HOSTILE if self.hostile else sw.simulate.CALM,
+            temperatures=self.temperatures,
+            seed=seed,
+            **given(weeks=self.weeks, step_hours=self.step_hours),
+        )
+        write_record(record, path)
+        return f"{counted(len(record), 'row')} of {counted(len(record.names), 'column')}"
+
+
+@dataclass(frozen=True)
+class Beam:
+    """A modal survey of a girder."""
+
+    spans: Annotated[
+        str | None, text(meta="15,20,15", help="Write a survey of a beam with these spans instead.")
+    ] = None
+    at: Annotated[float | None, text(meta="METRES", help="The place of the beam's loss.")] = None
+    sensors: Annotated[int | None, text(meta="N", help="On the beam.  [default: 25]")] = None
+    shape_noise: Annotated[float | None, text(meta="SHARE", help="[default: 0.001]")] = None
+
+    def write(self, path: Path, loss: float, seed: int) -> str:
+        """Write the survey, and say what it holds."""
+        from spanwatch.io.surveys import write_survey
+        from spanwatch.simulate.beam import measured, sensor_layout, sishui_beam
+
+        if loss and self.at is None:
+            raise InputError("say where the beam's loss is, with --at")
+        spans = numbers(self.spans, "--spans")
+        beam = sishui_beam(spans) if self.at is None else sishui_beam(spans).damaged(self.at, loss)
+        exact = beam.survey(sensor_layout(spans, 25 if self.sensors is None else self.sensors))
+        write_survey(measured(exact, seed=seed, **given(shape_noise=self.shape_noise)), path)
+        return f"{counted(exact.shapes.shape[1], 'mode')} at {counted(len(exact.shapes), 'sensor')}"
+
+
+def simulate(
+    out: Annotated[
+        Path, Argument(metavar="OUT", help="A .csv file; .tsv or .parquet for a record.")
+    ],
+    *,
+    loss: Annotated[
+        float, text(meta="SHARE", help="Of a stay's force, or a beam's stiffness.")
+    ] = 0,
+    bridge: Bridge,
+    beam: Beam,
+    seed: Seed = 0,
+    force: Annotated[bool, Option("--force", help="Replace OUT if it exists.")] = False,
+) -> None:
+    """Write a record or a survey with known damage.
+
+    The record is of a cable-stayed bridge with 15 sensors. With --spans, it is a modal survey of
+    a concrete girder, whose loss is 0.5 m long.
+
+    Examples:
+      spanwatch simulate bridge.csv --loss 0.01
+      spanwatch simulate rough.parquet --hostile --weeks 104 --temperatures
+      spanwatch simulate before.csv --spans 15,20,15
+      spanwatch simulate after.csv --spans 15,20,15 --loss 0.2 --at 24.25 --seed 1
+    """
+    check_output(out, "OUT")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists; add --force to replace it")
+    chosen, other = (beam, bridge) if beam.spans else (bridge, beam)
+    if stray := [name for name, value in vars(other).items() if value]:
+        needs = "is for the bridge, not for --spans" if beam.spans else "needs --spans"
+        raise InputError(f"--{stray[0].replace('_', '-')} {needs}")
+    with terminal.progress():
+        contents = chosen.write(out, loss, seed)
+    terminal.note(f"wrote {out}: {contents}")

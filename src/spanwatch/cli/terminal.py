@@ -1,0 +1,125 @@
+"""Results to stdout; notes and progress to stderr. Users' text is never read as markup."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from spanwatch.core.progress import on_progress
+from spanwatch.report.outline import Outline, Row, Section
+from spanwatch.report.words import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_TONES = {"changed": "red", "local damage": "red", "drifting": "yellow", "no change": "green"}
+_WIDEST = 100
+
+
+class Status(IntEnum):
+    """Exit statuses."""
+
+    ANALYSED = 0
+    BAD_INPUT = 2
+    ALARM = 3
+    INCONCLUSIVE = 4
+    INTERRUPTED = 130
+
+
+def exit_status(verdict: str, fail_on_alarm: bool) -> Status:
+    """What a verdict means to a script."""
+    if fail_on_alarm and verdict in ("changed", "local damage"):
+        return Status.ALARM
+    return Status.INCONCLUSIVE if verdict == "inconclusive" else Status.ANALYSED
+
+
+def note(message: str) -> None:
+    """One line on stderr."""
+    print(f"spanwatch: {printable(message)}", file=sys.stderr)
+
+
+def show_json(values: dict[str, Any]) -> None:
+    """Strict JSON, in ASCII."""
+    print(json.dumps(values, indent=2, allow_nan=False), flush=True)
+
+
+def show(outline: Outline) -> None:
+    """The verdict, what it rests on, and what was found."""
+    show_verdict(outline.verdict, outline.summary)
+    show_sections([Section("", rows=outline.facts), *outline.findings, *outline.quality])
+
+
+def show_verdict(verdict: str, summary: str, label: str = "Verdict") -> None:
+    """The verdict in colour, and its sentence."""
+    console = _console()
+    tone = f"bold {_TONES.get(verdict, 'default')}"
+    console.print(printable(f"{label}: {verdict}"), style=tone, soft_wrap=True)
+    console.print(printable(summary), soft_wrap=True)
+
+
+def show_sections(sections: Iterable[Section]) -> None:
+    """Each section, after a blank line."""
+    console = _console()
+    for section in sections:
+        console.print()
+        if section.title:
+            console.print(printable(section.title), style="bold", soft_wrap=True)
+        if section.text:
+            _show_table(console, (), [(section.text,)])
+        _show_table(console, section.header, section.rows)
+        _show_table(console, (), [("-", remark) for remark in section.remarks])
+        if section.command:  # Never folded, so that it can be copied.
+            console.print(f"  {printable(section.command)}", soft_wrap=True)
+
+
+def _show_table(console: "Console", header: Row, rows: Sequence[Row]) -> None:
+    from rich.table import Table
+
+    if not rows:
+        return
+    table = Table(box=None, show_header=bool(header), header_style="dim", padding=(0, 0, 0, 2))
+    for heading in header or [""] * len(rows[0]):
+        table.add_column(printable(heading), overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+
+
+def _console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console.width = min(console.width, _WIDEST + 20) if console.is_terminal else _WIDEST
+    return console
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the library's progress while the block runs, if someone is watching stderr."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    console = _console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        bar.add_task("Working (a first run also compiles)", total=None)
+
+        def listen(stage: str, done: float, total: float | None) -> None:
+            task = bar.tasks[0]
+            label = "Working" if done == total else printable(stage)
+            task.total = None if done == total else total  # `update` cannot unset a total.
+            bar.update(task.id, description=label, completed=done)
+
+        with on_progress(listen):
+            yield

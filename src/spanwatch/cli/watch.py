@@ -1,0 +1,102 @@
+"""One run of a monitor whose state is a file: load, feed, tell, save."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import spanwatch as sw
+from spanwatch.cli import terminal
+from spanwatch.cli.options import Columns, given
+from spanwatch.core.errors import InputError
+from spanwatch.report.detection_outline import change_title, outline_detection
+from spanwatch.report.outline import Section
+from spanwatch.static.columns import Columns as Chosen
+from spanwatch.static.columns import choose_columns, match_columns
+from spanwatch.static.events import Event
+from spanwatch.static.findings import Change, Detection
+from spanwatch.static.source import Source
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one command brings to the monitor in `state`."""
+
+    state: Path
+    source: Source | None
+    events: Sequence[Event]
+    columns: Columns
+    false_alarm_rate: float | None
+    json: bool
+
+    def carry_out(self) -> Detection:
+        """Tell the news before saving, so that a run that fails repeats it and never loses it."""
+        writing = self.source is not None or bool(self.events)
+        with sw.Monitor.locked(self.state) if writing else nullcontext():
+            if self.source is None or self.state.exists():
+                monitor, roles = self._resumed(), ()
+            elif (chosen := choose_columns(self.source)).unclear:
+                summary = "No monitor was started: it is not clear which columns are the sensors."
+                asking = Detection("inconclusive", False, summary, confirm=chosen.confirm)
+                return self._tell(replace(asking, roles=self.source.roles), None)
+            else:
+                monitor, roles = self._started(self.source, chosen), self.source.roles
+            with terminal.progress():
+                news, result = self._feed(monitor)
+            self._tell(result := replace(result, roles=roles), news)
+            if writing:
+                monitor.save(self.state)
+        return result
+
+    def _started(self, source: Source, chosen: Chosen) -> "sw.Monitor":
+        names = chosen.sensors + chosen.loads
+        units = [source.units[source.names.index(name)] for name in names]
+        rate = given(false_alarm_rate=self.false_alarm_rate)
+        return sw.Monitor(names, loads=chosen.loads, units=units, **rate)
+
+    def _resumed(self) -> "sw.Monitor":
+        """An option that cannot take effect is an error, so that nobody believes that it did."""
+        monitor = sw.Monitor.load(self.state)
+        sensors = [name for name in monitor.names if name not in monitor.loads]
+        for role, fixed in (("sensor", sensors), ("load", list(monitor.loads))):
+            if patterns := getattr(self.columns, f"{role}s"):
+                if self.source is None:
+                    asked = set(match_columns(patterns, monitor.names, f"{role}s"))
+                else:
+                    asked = {column.name for column in self.source.roles if column.role == role}
+                if asked - set(fixed) - set(monitor.loads) or set(fixed) - asked:
+                    raise _fixed(f"{role}s", ", ".join(fixed) or "none")
+        if self.false_alarm_rate not in (None, monitor.false_alarm_rate):
+            raise _fixed("false-alarm-rate", monitor.false_alarm_rate)
+        return monitor
+
+    def _feed(self, monitor: "sw.Monitor") -> tuple[list[Change], Detection]:
+        declared = monitor.result().events if self.events else ()
+        for event in dict.fromkeys(self.events):
+            if event not in declared:
+                monitor.declare(event)
+        if (source := self.source) is None:
+            return [], monitor.result()
+        news = [
+            change
+            for times, values in source.chunks()
+            for change in monitor.update(sw.Record(values, times, source.names, source.units))
+        ]
+        result = monitor.result()
+        notes = [note for note in source.notes if note.sensor in (None, *monitor.names)]
+        return news, replace(result, notes=(*notes, *result.notes))
+
+    def _tell(self, result: Detection, news: Sequence[Change] | None) -> Detection:
+        if self.json:
+            terminal.show_json({"news": [one.to_dict() for one in news or ()], **result.to_dict()})
+            return result
+        outline = outline_detection(result)
+        if news is not None and self.source is not None:
+            told = Section("News", remarks=tuple(map(change_title, news)) or ("none",))
+            outline = replace(outline, findings=(told, *outline.findings))
+        terminal.show(outline)
+        return result
+
+
+def _fixed(option: str, value: object) -> InputError:
+    return InputError(f"the first run fixed --{option} ({value}); start a new STATE to change it")
