@@ -5,10 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.modal.beam import Beam
-from spanwatch.modal.fitting import cosines
+from spanwatch.modal.fitting import Fit, cosines
 from spanwatch.modal.noise import NoiseModel
+from spanwatch.modal.pairing import PairedModes
 from spanwatch.modal.sensitivity import Sensitivity
 
 
@@ -20,6 +21,8 @@ class Kind(IntEnum):
     MASS = 2
     SENSOR = 3
 
+
+IDENTIFICATION = "identification"
 
 _KIND_PRIOR = {Kind.SECTION: 0.65, Kind.BENDING: 0.25, Kind.MASS: 0.03, Kind.SENSOR: 0.07}
 # Zone lengths in cells, of which two make an element, and the prior of each.
@@ -44,6 +47,19 @@ class Candidates:
     log_priors: Floats
     effects: Floats
 
+    @property
+    def lengths(self) -> Floats:
+        return self.ends - self.starts
+
+    @property
+    def centres(self) -> Floats:
+        return (self.starts + self.ends) / 2
+
+    @property
+    def element(self) -> float:
+        """The length of the shortest zones."""
+        return float(self.ends[0] - self.starts[0])
+
 
 @dataclass(frozen=True)
 class Background:
@@ -55,11 +71,14 @@ class Background:
     sizes: tuple[float, ...]
 
 
-def candidates(
-    beam: Beam, of: Sensitivity, positions: Floats, shapes: Floats, noise: NoiseModel
-) -> Candidates:
-    """Zones of every length at every place, an added mass anywhere, and each sensor's gain."""
-    first, last, zone_priors = _zones(beam)
+def candidates(fit: Fit, paired: PairedModes, noise: NoiseModel, focus: Booleans) -> Candidates:
+    """Zones of every length at every place, an added mass anywhere, and each sensor's gain.
+
+    Long zones come in coarse steps, except among the cells that are in `focus`.
+    """
+    beam, of = fit.vibration.beam, fit.sensitivity
+    positions, shapes = paired.positions, paired.shapes_before
+    first, last, zone_priors = _zones(beam, focus)
     gains = np.zeros((shapes.shape[1], len(positions) + 1, len(positions)))
     gains[:, :-1] = _GAIN_UNIT * shapes.T[:, :, None] * np.eye(len(positions))
     masses = of.mass[..., 1::4] * (_MASS_UNIT * beam.mean_span)
@@ -83,15 +102,33 @@ def candidates(
     )
 
 
-def _zones(beam: Beam) -> tuple[Integers, Integers, Floats]:
-    """The first and last node of each zone, and its prior. Longer zones are set further apart."""
+def _zones(beam: Beam, focus: Booleans) -> tuple[Integers, Integers, Floats]:
+    """The first and last node of each zone, and its prior, with the one-element zones first."""
     longest = _LONGEST_ZONE * np.diff(beam.supports).max()
-    cells = [count for count in _ZONES if count <= longest]
-    firsts = [np.arange(0, len(beam.nodes) - count, max(count // 4, 1)) for count in cells]
-    counts = [len(each) for each in firsts]
-    priors = np.repeat(np.array([_ZONES[count] for count in cells]) / counts, counts)
-    first = np.concatenate(firsts)
-    return first, first + np.repeat(cells, counts), priors / priors.sum()
+    outside = np.append(0, np.cumsum(~focus))
+    zones, shorter = [], 1
+    for cells, prior in _ZONES.items():
+        if cells > max(longest, 2):
+            break
+        # Each listed length stands for those down to the one before, at every place of its step.
+        step, lengths = max(cells // 4, 1), np.arange(shorter + 1, cells + 1)
+        first, last = np.broadcast_arrays(*np.ix_(np.arange(len(focus)), lengths))
+        first, last = first[first + last <= len(focus)], (first + last)[first + last <= len(focus)]
+        fine = outside[last] == outside[first]
+        coarse = ~fine & (last - first == cells) & (first % step == 0)
+        weights = np.where(fine, 1.0, step * len(lengths)) * prior / len(first)
+        zones.append(np.array([first, last, weights])[:, fine | coarse])
+        shorter = cells
+    first, last, priors = np.hstack(zones)
+    return first.astype(np.int64), last.astype(np.int64), priors / priors.sum()
+
+
+def support_patterns(beam: Beam, of: Sensitivity) -> Floats:
+    """(modes, sensors + 1, ·): the effect of doubling each support's flexibility or restraint."""
+    # The fit knows the springs only roughly, so even one that looks rigid or free may move.
+    vertical = of.vertical * (1 / beam.vertical + 1e-4 * beam.mean_span**3)
+    rotational = of.rotational * (beam.rotational + 0.02 / beam.mean_span)
+    return np.concatenate([vertical, rotational], axis=2)
 
 
 def structural_backgrounds(beam: Beam, of: Sensitivity, noise: NoiseModel) -> list[Background]:
@@ -100,35 +137,39 @@ def structural_backgrounds(beam: Beam, of: Sensitivity, noise: NoiseModel) -> li
     waves = np.arange(1, 2 * spans + 9)
     spectrum = 1 / (1 + (waves / (spans + 4)) ** 6)
     whole_spans = np.eye(spans)[np.repeat(np.arange(spans), np.diff(beam.supports))]
-    profiles = np.column_stack([cosines(beam, len(waves)) * spectrum / np.sqrt(spectrum.sum() / 2)])
+    profiles = cosines(beam, len(waves)) * spectrum / np.sqrt(spectrum.sum() / 2)
     stiffness = of.bending + of.shear
     drift = noise.whiten(stiffness @ profiles)
     by_span = noise.whiten(stiffness @ whole_spans)
-    # The fit knows the springs only roughly, so even one that looks rigid or free may move.
-    vertical = of.vertical * (1 / beam.vertical + 1e-4 * beam.mean_span**3)
-    rotational = of.rotational * (beam.rotational + 0.02 / beam.mean_span)
-    supports = noise.whiten(np.concatenate([vertical, rotational], axis=2))
+    supports = noise.whiten(support_patterns(beam, of))
     drifts = (0.002, 0.005, 0.015, 0.05, 0.15)
     return [
-        Background("stiffness", 0.05, drift, drifts),
-        Background("stiffness", 0.005, by_span, (0.01, 0.1)),
-        Background("supports", 0.02, supports, (0.05, 0.2, 1.0, 5.0)),
-        Background("stiffness and supports", 0.02, np.hstack([drift, 30 * supports]), drifts),
+        Background("stiffness", 0.02, drift, drifts),
+        Background("stiffness", 0.002, by_span, (0.01, 0.1)),
+        Background("supports", 0.012, supports, (0.05, 0.2, 1.0, 5.0)),
+        Background("stiffness and supports", 0.008, np.hstack([drift, 30 * supports]), drifts),
     ]
 
 
-def identification_background(noise: NoiseModel) -> Background:
+def identification_backgrounds(noise: NoiseModel) -> list[Background]:
     """Errors of identification beyond the stated noise: modes mixed, or smoothly distorted.
 
-    A size of 1 is as large as the noise in each of those patterns.
+    They strike all modes or just one. A size of 1 is as large as the noise in those patterns.
     """
     modes, sensors, size = noise.bases.shape
     count, mixed = min(size, 12), max(modes - 1, 1)
-    falloff = np.where(np.arange(count) < mixed, 1.0, 0.3 * mixed / np.arange(1, count + 1))
+    falloff = np.where(np.arange(count) < mixed, 1.0, 0.1 * mixed / np.arange(1, count + 1))
     spread = np.sqrt(np.diagonal(noise.covariances, axis1=1, axis2=2)[:, :count] * noise.share)
     patterns = np.zeros((modes, sensors + 1, modes, count))
     own = np.arange(modes)
     patterns[own, :-1, own] = noise.bases[..., :count] * (falloff * spread)[:, None]
-    prior = 0.002 if noise.stated.shape_source == "given" else 0.05
     whitened = noise.whiten(patterns.reshape(modes, sensors + 1, -1))
-    return Background("identification", prior, whitened, (3.0, 10.0, 30.0, 100.0))
+    if noise.stated.shape_source == "given":
+        return [Background(IDENTIFICATION, 0.002, whitened, (3.0, 30.0))]
+    return [
+        Background(IDENTIFICATION, 0.1, whitened, (3.0, 10.0, 30.0, 100.0)),
+        *(
+            Background(IDENTIFICATION, 0.1 / modes, one, (4.0, 20.0))
+            for one in np.hsplit(whitened, modes)
+        ),
+    ]

@@ -31,8 +31,8 @@ class Ranking(Result):
 
 
 def element_length(total: float) -> float:
-    """0.5 m, but for beams so short or long that they would have under 20 or over 200 elements."""
-    return float(np.clip(0.5, total / 200, total / 20))
+    """0.5 m, but for beams so short or long that they would have under 20 or over 400 elements."""
+    return float(np.clip(0.5, total / 400, total / 20))
 
 
 def refine(positions: object, shapes: object, nodes: object, supports: object = None) -> Floats:

@@ -20,9 +20,10 @@ _HAUNCH_SIZE = 0.2
 _ROTARY_SHARE = 0.1  # Of EI/GA. Rotary inertia acts like shear, so only their sum can be fitted.
 
 _LEAST_MAC = 0.6
-_FREQUENCY_ERROR = 0.003
-_LEAST_SHAPE_ERROR = 1e-4
-_MOST_STEPS = 20
+_FREQUENCY_ERROR = 0.001
+_LEAST_SHAPE_ERROR = 3e-4
+# The longest step of each round, in prior standard deviations. Shrinking them ends any cycle.
+_REACHES = 1.5 * 0.82 ** np.arange(16)
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def fit_beam(
     family = _Family(spans)
     count = min(shapes.shape[1] + len(spans) + 1, len(family.plain.lengths) // 2)
     parameters, start = np.zeros(family.cuts[-1]), None
-    for steps_left in reversed(range(_MOST_STEPS)):
+    for reach in _REACHES:
         vibration = vibrate(family.beam(parameters), count, start)
         predicted = sensor_matrix(vibration.beam, positions) @ vibration.vectors
         modes = match(mac(shapes, predicted) - 1e-3 * np.arange(count), _LEAST_MAC)
@@ -115,34 +116,28 @@ def fit_beam(
         )
         response = sensitivity(vibration, own, positions, seen.T)
         slopes = family.slopes(vibration.beam, response)
-        step, gain = _step(_weigh(gaps[..., None], slopes, model, noise[matched]), parameters)
-        if gain < 1.0 or not steps_left:
+        misfit = float(np.sqrt(np.mean(gaps[:, :-1] ** 2)))
+        rows = _weigh(np.concatenate([gaps[..., None], slopes], 2), model, noise[matched], misfit)
+        step, gain = _step(rows, parameters)
+        if gain < 10.0 or reach == _REACHES[-1]:
             break
-        parameters, start = parameters + step / max(np.abs(step).max(), 1.0), vibration.subspace
-    return Fit(vibration, modes, response, float(np.sqrt(np.mean(gaps[:, :-1] ** 2))))
+        parameters = parameters + step / max(np.abs(step).max() / reach, 1.0)
+        start = vibration.subspace
+    return Fit(vibration, modes, response, misfit)
 
 
-def _weigh(gaps: Floats, slopes: Floats, model: Floats, noise: Floats) -> Floats:
-    """Rows [gap, slopes] in units of the noise, free of each mode's scale and of a common shift."""
-    rows = np.concatenate([gaps, slopes], axis=2)
-    shapes, hertz = rows[:, :-1], rows[np.isfinite(gaps[:, -1, 0]), -1]
+def _weigh(rows: Floats, model: Floats, noise: Floats, misfit: float) -> Floats:
+    """[gap, slopes] in units of their error, free of each mode's scale and of a common shift."""
+    shapes, hertz = rows[:, :-1], rows[np.isfinite(rows[:, -1, 0]), -1]
     shapes = shapes - model[..., None] * (model[:, None] @ shapes) / model.shape[1]
-    shapes /= np.maximum(noise, _LEAST_SHAPE_ERROR)[:, None, None]
-    hertz = (hertz - hertz.sum(axis=0) / max(len(hertz), 1)) / _FREQUENCY_ERROR
-    return np.vstack([*shapes, hertz])
+    shapes /= np.hypot(np.maximum(noise, _LEAST_SHAPE_ERROR), misfit / 4)[:, None, None]
+    hertz = hertz - hertz.sum(axis=0) / max(len(hertz), 1)
+    return np.vstack([*shapes, hertz / np.hypot(_FREQUENCY_ERROR, misfit / 4)])
 
 
 def _step(rows: Floats, parameters: Floats) -> tuple[Floats, float]:
     """The step to the linearised optimum, and the χ² that it gains."""
     gap, slopes = rows[:, 0], rows[:, 1:]
-    target = gap + slopes @ parameters
-    strengths, axes = np.linalg.eigh(slopes.T @ slopes)
-    strengths, pull = np.maximum(strengths, 0.0), axes.T @ (slopes.T @ target)
-    # The error variance, in units of the noise, is the one with the highest marginal likelihood.
-    variances = 2.0 ** np.arange(30)
-    damped = strengths + variances[:, None]
-    unexplained = (target @ target - (pull**2 / damped).sum(axis=1)) / variances
-    volume = np.log(damped).sum(axis=1) + (len(gap) - len(strengths)) * np.log(variances)
-    best = (unexplained + volume).argmin()
-    step = axes @ (pull / damped[best]) - parameters
-    return step, float(((slopes @ step) ** 2).sum() / variances[best] + step @ step)
+    pull = slopes.T @ gap - parameters
+    step = np.linalg.solve(slopes.T @ slopes + np.eye(len(pull)), pull)
+    return step, float(step @ pull)

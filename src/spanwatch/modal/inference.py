@@ -4,33 +4,37 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats
-from spanwatch.modal.beam import vibrate
+from spanwatch.core.arrays import Booleans, Floats
+from spanwatch.modal.beam import Beam, vibrate
 from spanwatch.modal.causes import (
     Candidates,
     Kind,
     candidates,
-    identification_background,
+    identification_backgrounds,
     structural_backgrounds,
+    support_patterns,
 )
 from spanwatch.modal.fitting import Fit
-from spanwatch.modal.noise import NoiseModel
+from spanwatch.modal.noise import Given, NoiseModel, noise_model
 from spanwatch.modal.pairing import PairedModes
 from spanwatch.modal.posterior import Posterior, posterior
 from spanwatch.modal.search import Problem, weigh
-from spanwatch.modal.sensitivity import Sensitivity, sensitivity
+from spanwatch.modal.sensitivity import sensitivity
 
 # The share of a change by which the model may be wrong. Without it, low noise invents sites.
-_MODEL_ERROR = 0.02
+_MODEL_ERROR = 0.007
+_MODE_ERROR = 0.015
+_SMALL_SHIFT = 0.025
+_LINEAR_CHANGE = 0.05  # Of a unit-rms shape.
+_HINT = 0.05  # The probability of a local cause that is worth a second look.
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Paired surveys, their noise, and the beam fitted to the first, where there is one."""
+class Explanation:
+    """The posterior over what caused a change, and the noise under which it holds."""
 
-    paired: PairedModes
+    posterior: Posterior
     noise: NoiseModel
-    fit: Fit | None
 
 
 def observed_change(paired: PairedModes) -> Floats:
@@ -45,63 +49,90 @@ def common_shift(paired: PairedModes) -> float | None:
     return None if np.isnan(changes).all() else float(np.nanmean(changes))
 
 
-def explain(comparison: Comparison) -> Posterior:
-    """The posterior over explanations. Without a fitted beam, none of them is local."""
-    fit = comparison.fit
+def explain(paired: PairedModes, fit: Fit | None, given: Given) -> Explanation:
+    """Weigh the causes of the change. Without a fitted beam, none of them is local.
+
+    A first answer with a local cause can sharpen three things, and the search then runs again:
+    noise that was estimated from the change, the slopes of a change too large to be linear, and
+    the ends of a zone longer than one element.
+    """
+    change = observed_change(paired)
+    noise = noise_model(paired, given, change)
     if fit is None:
-        return _weigh(comparison, None)
-    found = _weigh(comparison, fit.sensitivity)
-    halfway = _halfway(comparison, fit, found)
-    return found if halfway is None else _weigh(comparison, halfway)
-
-
-def _weigh(comparison: Comparison, of: Sensitivity | None) -> Posterior:
-    paired, noise, fit = comparison.paired, comparison.noise, comparison.fit
-    change = noise.whiten(observed_change(paired)[..., None])[:, 0]
-    backgrounds = [identification_background(noise)]
-    if fit is None or of is None:
-        empty = np.empty(0)
-        causes = Candidates(empty.astype(np.int64), empty, empty, empty, np.empty((len(change), 0)))
-        return posterior(weigh(Problem(change, causes, noise.trust), backgrounds))
+        white, nothing = noise.whiten(change[..., None])[:, 0], np.empty(0)
+        causes = Candidates(np.empty(0, np.int64), nothing, nothing, nothing, white[:, None][:, :0])
+        scenes = weigh(Problem(white, causes, noise.trust), identification_backgrounds(noise))
+        return Explanation(posterior(scenes), noise)
 
     beam = fit.vibration.beam
-    causes = candidates(beam, of, paired.positions, paired.shapes_before, noise)
-    backgrounds += structural_backgrounds(beam, of, noise)
+    found = _weigh(paired, noise, fit, np.zeros(len(beam.lengths), np.bool_))
+    if found.weights.sum() < _HINT:
+        return Explanation(found, noise)
+    bending, shear = _added_flexibility(found, beam)
+    focus = _focus(bending)
+    if large := np.abs(change[:, :-1]).max() > _LINEAR_CHANGE:
+        fit = _halfway(paired, fit, bending, shear)
+    if estimated := noise.stated.shape_source == "estimated":
+        explained = fit.sensitivity.bending @ bending + fit.sensitivity.shear @ shear
+        noise = noise_model(paired, given, change - explained)
+    if large or estimated or focus.any():
+        found = _weigh(paired, noise, fit, focus)
+    return Explanation(found, noise)
+
+
+def _weigh(paired: PairedModes, noise: NoiseModel, fit: Fit, focus: Booleans) -> Posterior:
+    change = noise.whiten(observed_change(paired)[..., None])[:, 0]
     error = np.hypot(_MODEL_ERROR, fit.misfit)
     scale = 1 / np.sqrt(1 + error**2 * max(change @ change - len(change), 0.0))
-    # Temperature changes the beam but perhaps not its supports, which moves the shapes a little.
-    warming = noise.whiten((of.bending + of.shear).sum(axis=2, keepdims=True))
-    warming *= 2 * scale * (common_shift(paired) or 0.0)
-    root = np.sqrt(1 + (warming**2).sum())
+    doubts = scale * noise.whiten(_doubts(paired, fit))
+    axes, strengths, _ = np.linalg.svd(doubts, full_matrices=False)
+    shrink = axes * (1 - 1 / np.sqrt(1 + strengths**2))
 
-    def allowing(values: Floats) -> Floats:
-        return np.asarray(
-            scale * values - warming @ (scale / (root**2 + root) * warming.T @ values)
-        )
+    def allowing(white: Floats) -> Floats:
+        """White again, with the model's errors counted as noise."""
+        return np.asarray(scale * (white - shrink @ (axes.T @ white)))
 
-    problem = Problem(
-        allowing(change), replace(causes, effects=allowing(causes.effects)), noise.trust
-    )
+    causes = candidates(fit, paired, noise, focus)
+    causes = replace(causes, effects=allowing(causes.effects))
+    backgrounds = identification_backgrounds(noise)
+    backgrounds += structural_backgrounds(fit.vibration.beam, fit.sensitivity, noise)
     backgrounds = [replace(each, patterns=allowing(each.patterns)) for each in backgrounds]
-    return posterior(weigh(problem, backgrounds))
+    return posterior(weigh(Problem(allowing(change), causes, noise.trust), backgrounds))
 
 
-def _halfway(comparison: Comparison, fit: Fit, found: Posterior) -> Sensitivity | None:
-    """For a large change, the slopes halfway to its best explanation: exact to second order."""
-    paired, beam = comparison.paired, fit.vibration.beam
-    if found.weights.sum() < 0.5 or np.abs(observed_change(paired)[:, :-1]).max() < 0.03:
-        return None
-    causes = found.scenes[0].problem.candidates
-    bending, shear = np.ones((2, len(beam.lengths)))
-    for member, size in zip(found.members[0], np.maximum(found.sizes[0], -0.9), strict=True):
-        added = (
-            size
-            / 2
-            * ((causes.starts[member] < beam.centres) & (beam.centres < causes.ends[member]))
-        )
-        bending += added
-        shear += added * (causes.kinds[member] == Kind.SECTION)
+def _doubts(paired: PairedModes, fit: Fit) -> Floats:
+    """Patterns (modes, sensors + 1, ·), each one standard deviation of an error of the model."""
+    of, shift = fit.sensitivity, abs(common_shift(paired) or 0.0)
+    # How strongly a mode answers depends on its gaps to the others, which the fit gets only nearly.
+    answers = _MODE_ERROR * observed_change(paired)[..., None] * np.eye(len(paired.modes))[:, None]
+    answers[:, -1] = 0.0
+    # A uniform change of the beam may spare its supports, which moves the shapes a little. If it
+    # is large, it matters that the fit knows those supports only roughly.
+    uniform = 2 * shift * (of.bending + of.shear).sum(axis=2, keepdims=True)
+    supports = 4 * max(shift - _SMALL_SHIFT, 0.0) * support_patterns(fit.vibration.beam, of)
+    return np.concatenate([answers, uniform, supports], axis=2)
+
+
+def _focus(added: Floats) -> Booleans:
+    """The cells in and around each stretch that has more than one changed element."""
+    changed = np.convolve(added != 0, np.ones(17), "same")
+    return np.asarray(np.convolve(changed > 2.5, np.ones(5), "same") > 0)
+
+
+def _added_flexibility(found: Posterior, beam: Beam) -> tuple[Floats, Floats]:
+    """Each element's relative gain in bending and in shear flexibility, by the best set."""
+    causes, members = found.scenes[0].problem.candidates, found.members[0]
+    centres = beam.centres[:, None]
+    inside = (causes.starts[members] < centres) & (centres < causes.ends[members])
+    sizes = np.maximum(found.sizes[0], -0.9)
+    return inside @ sizes, inside @ (sizes * (causes.kinds[members] == Kind.SECTION))
+
+
+def _halfway(paired: PairedModes, fit: Fit, bending: Floats, shear: Floats) -> Fit:
+    """The fit with its slopes taken halfway to a change, which is exact to second order."""
+    beam, bending, shear = fit.vibration.beam, 1 + bending / 2, 1 + shear / 2
     softened = replace(beam, bending=beam.bending / bending, shear=beam.shear / shear)
     vibration = vibrate(softened, len(fit.vibration.eigenvalues), fit.vibration.subspace)
     of = sensitivity(vibration, fit.modes, paired.positions, paired.shapes_before)
-    return replace(of, bending=of.bending / bending, shear=of.shear / shear)
+    of = replace(of, bending=of.bending / bending, shear=of.shear / shear)
+    return replace(fit, sensitivity=of)

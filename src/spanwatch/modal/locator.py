@@ -7,11 +7,11 @@ import numpy as np
 from spanwatch.core.arrays import Floats, as_floats
 from spanwatch.core.errors import InputError
 from spanwatch.modal.beam import support_positions
-from spanwatch.modal.findings import Evidence, Location, ModelFit
+from spanwatch.modal.findings import Evidence, Location, ModelFit, Noise
 from spanwatch.modal.fingerprints import rank_paired
 from spanwatch.modal.fitting import Fit, fit_beam
-from spanwatch.modal.inference import Comparison, common_shift, explain, observed_change
-from spanwatch.modal.noise import noise_model
+from spanwatch.modal.inference import common_shift, explain, observed_change
+from spanwatch.modal.noise import Given, noise_model
 from spanwatch.modal.pairing import PairedModes, Surveys, listed, pair_modes
 from spanwatch.modal.posterior import damage_along
 from spanwatch.modal.verdict import judge
@@ -49,24 +49,25 @@ def locate(
     paired = pair_modes(before, after)
     ranking = rank_paired(paired, spans)
 
-    def compare(modes: PairedModes, fit: Fit | None) -> Comparison:
-        noise = noise_model(modes, shape_noise, frequency_noise, observed_change(modes))
-        return Comparison(modes, noise, fit)
-
-    whole = modelled = compare(paired, None)
+    given = Given(shape_noise, frequency_noise)
+    noise = noise_model(paired, given, observed_change(paired)).stated
     supports = None if spans is None else support_positions(spans)
-    fit = None if supports is None else _fit(whole, supports)
-    if fit is not None:
-        matched = fit.modes >= 0
-        modelled = whole if matched.all() else compare(paired.only(matched), None)
-        modelled = replace(modelled, fit=replace(fit, modes=fit.modes[matched]))
-    found = explain(modelled)
-    shift = common_shift(paired)
-    judgement = judge(found, shift, allowance, modelled=fit is not None)
-    if judgement.verdict == "no change" and len(modelled.paired.modes) < len(paired.modes):
-        # The modes that the beam lacks cannot place a change, but they can show one.
-        judgement = judge(explain(whole), shift, allowance, modelled=False)
+    fit = None if supports is None else _fit(paired, noise, supports)
 
+    if fit is None:
+        explanation = explain(paired, None, given)
+    else:
+        matched = fit.modes >= 0
+        explanation = explain(paired.only(matched), replace(fit, modes=fit.modes[matched]), given)
+        levels = noise.shape.copy()
+        levels[matched] = explanation.noise.stated.shape
+        noise = replace(noise, shape=levels)
+    judgement = judge(explanation, paired, allowance)
+    if judgement.verdict == "no change" and fit is not None and not matched.all():
+        # The modes that the beam lacks cannot place a change, but they can show one.
+        judgement = judge(explain(paired, None, given), paired, allowance)
+
+    shift, found = common_shift(paired), explanation.posterior
     centres = None if fit is None else fit.vibration.beam.centres
     return Location(
         verdict=judgement.verdict,
@@ -74,21 +75,20 @@ def locate(
         sites=judgement.sites,
         probabilities=judgement.probabilities,
         frequency_shift=None if shift is None else float(np.expm1(shift)),
-        noise=whole.noise.stated,
+        noise=noise,
         ranking=ranking,
         paired=paired,
         supports=supports,
         model=None if fit is None else _model_fit(fit),
-        notes=(*paired.notes, *_notes(whole, fit, supports), *judgement.notes),
+        notes=(*paired.notes, *_notes(paired, noise, fit, supports), *judgement.notes),
         evidence=None if centres is None else Evidence(centres, damage_along(found, centres)),
     )
 
 
-def _fit(comparison: Comparison, supports: Floats) -> Fit | None:
-    paired = comparison.paired
-    noise = comparison.noise.stated.shape / np.sqrt(len(paired.before))
+def _fit(paired: PairedModes, noise: Noise, supports: Floats) -> Fit | None:
+    errors = noise.shape / np.sqrt(len(paired.before))
     hertz = paired.frequencies_before.mean(axis=0)
-    fit = fit_beam(np.diff(supports), paired.positions, paired.shapes_before, hertz, noise)
+    fit = fit_beam(np.diff(supports), paired.positions, paired.shapes_before, hertz, errors)
     if fit is None or fit.misfit > _WORST_MISFIT or 2 * (fit.modes >= 0).sum() < len(fit.modes):
         return None
     return fit
@@ -99,8 +99,10 @@ def _model_fit(fit: Fit) -> ModelFit:
     return ModelFit(fit.modes, fit.misfit, beam.centres, beam.bending / beam.bending.mean())
 
 
-def _notes(comparison: Comparison, fit: Fit | None, supports: Floats | None) -> list[str]:
-    noise, notes = comparison.noise.stated, []
+def _notes(
+    paired: PairedModes, noise: Noise, fit: Fit | None, supports: Floats | None
+) -> list[str]:
+    notes = []
     if supports is None:
         notes.append("Without spans no site is named. The ranking peaks somewhere in any case.")
     elif fit is None:
@@ -109,7 +111,7 @@ def _notes(comparison: Comparison, fit: Fit | None, supports: Floats | None) -> 
             "so no site is named: check the spans and the sensor positions."
         )
     elif (fit.modes < 0).any():
-        unlike = listed(comparison.paired.modes[fit.modes < 0] + 1)
+        unlike = listed(paired.modes[fit.modes < 0] + 1)
         notes.append(f"Modes unlike any bending mode of the beam, not used to place: {unlike}.")
     if noise.shape_source == "estimated":
         levels = ", ".join(f"{100 * level:.2g}%" for level in noise.shape)

@@ -13,8 +13,14 @@ from spanwatch.modal.pairing import PairedModes
 DEFAULT_FREQUENCY_NOISE = 0.003
 _LEAST_NOISE = 1e-6
 _LEAST_ESTIMATE = 1e-4
-# How firmly each source fixes the level of the noise, in degrees of freedom.
-_TRUST = {"given": 60.0, "repeats": 20.0, "estimated": 10.0}
+
+
+@dataclass(frozen=True)
+class Given:
+    """The caller's `shape_noise` and `frequency_noise`, unchecked; None where not given."""
+
+    shape: object
+    frequency: object
 
 
 @dataclass(frozen=True)
@@ -23,17 +29,15 @@ class NoiseModel:
 
     `bases` (modes, sensors, sensors − 1) are orthonormal, orthogonal to their own mode and
     ordered from smooth to rough; `covariances` are in those coordinates. `share` is the variance
-    of a difference of means over that of one survey.
+    of a difference of means over that of one survey. `trust` is how firmly the level is known,
+    in degrees of freedom.
     """
 
     bases: Floats
     covariances: Floats
     share: float
+    trust: float
     stated: Noise
-
-    @property
-    def trust(self) -> float:
-        return _TRUST[self.stated.shape_source]
 
     def whiten(self, changes: Floats) -> Floats:
         """Changes (modes, sensors + 1, n) of shapes and ln frequencies, as white rows (·, n).
@@ -48,16 +52,14 @@ class NoiseModel:
         return np.vstack([*shapes, contrasts.T @ (weights * changes[timed, -1])])
 
 
-def noise_model(
-    paired: PairedModes, shape_noise: object, frequency_noise: object, unexplained: Floats
-) -> NoiseModel:
+def noise_model(paired: PairedModes, given: Given, unexplained: Floats) -> NoiseModel:
     """Noise as the caller gives it, else from repeats, else from the `unexplained` change."""
     share = 1 / len(paired.before) + 1 / len(paired.after)
     bases = _bases(paired.shapes_before + paired.shapes_after)
     scatter = _deviations(paired.before, paired.after).transpose(2, 0, 1) @ bases
     identity = np.eye(bases.shape[2])
-    if shape_noise is not None:
-        covariances, source = bases.mT @ _given_covariances(shape_noise, paired) @ bases, "given"
+    if given.shape is not None:
+        covariances, source = bases.mT @ _given_covariances(given.shape, paired) @ bases, "given"
     elif np.abs(scatter).max(initial=0.0) > _LEAST_NOISE:
         covariances, source = np.array([_from_repeats(each) for each in scatter]), "repeats"
     else:
@@ -66,8 +68,9 @@ def noise_model(
         source = "estimated"
     covariances = covariances + _LEAST_NOISE**2 * identity
     level = np.sqrt(np.trace(covariances, axis1=1, axis2=2) / len(identity))
-    stated = Noise(level, source, *_frequency_noise(paired, frequency_noise))
-    return NoiseModel(bases, covariances, share, stated)
+    stated = Noise(level, source, *_frequency_noise(paired, given.frequency))
+    trust = {"given": 60.0, "repeats": min(6.0 * scatter.shape[1], 60.0), "estimated": 10.0}[source]
+    return NoiseModel(bases, covariances, share, trust, stated)
 
 
 def _bases(shapes: Floats) -> Floats:

@@ -11,7 +11,7 @@ from spanwatch.modal.findings import Range, Site
 from spanwatch.modal.search import MOST_SITES, Scene
 
 _TAILS = 0.025, 0.975
-_SIZE_ERROR = 0.04  # Of a site's size, from the stiffness there that the fit cannot know.
+_SIZE_ERROR = 0.06  # Of a site's size, from the stiffness there that the fit cannot know.
 _NORMAL = special.ndtri((np.arange(25) + 0.5) / 25)
 _NEGLIGIBLE = 1e-7
 
@@ -59,9 +59,9 @@ def posterior(scenes: list[Scene]) -> Posterior:
     members, sizes = padded("members", -1).astype(np.int64), padded("sizes", 0)
     strengths = np.abs(sizes) * np.linalg.norm(causes.effects, axis=0)[members]
     strongest = strengths.argmax(axis=1)
-    kinds, lengths = causes.kinds[members], causes.ends - causes.starts
+    kinds, lengths = causes.kinds[members], causes.lengths
     # A loss of a percent or two over metres is drift, wherever it peaks.
-    least = 0.01 * np.minimum(lengths[members] / lengths[:1], 4.0)
+    least = 0.01 * np.minimum(lengths[members] / lengths[:1], 2.5)
     losses = (kinds <= Kind.BENDING) & (sizes > least)
     leading = (losses | (kinds == Kind.SENSOR))[np.arange(len(rows)), strongest]
     counts = [len(sets.members) for _, sets in levels]
@@ -91,19 +91,17 @@ def damage_along(found: Posterior, positions: Floats) -> Floats:
 def damage_sites(found: Posterior) -> tuple[Site, ...]:
     """The sites of the most probable number, each with ranges over every explanation."""
     causes = found.scenes[0].problem.candidates
-    centres = (causes.starts + causes.ends)[found.members] / 2
+    centres = causes.centres[found.members]
     counts = found.damage.sum(axis=1)
     count = 1 + np.bincount(counts, found.weights, MOST_SITES + 1)[1:].argmax()
     typical = counts == count
     places = np.sort(centres[typical][found.damage[typical]].reshape(-1, count), axis=1)
-    element = float(causes.ends[0] - causes.starts[0])
+    element = causes.element
     anchors = _densest(places, found.weights[typical], 1.5 * element)
 
     distances = np.abs(centres[..., None] - anchors)
     owner = distances.argmin(axis=2)
-    strengths = np.where(
-        found.damage, found.sizes * (causes.ends - causes.starts)[found.members], 0
-    )
+    strengths = np.where(found.damage, found.sizes * causes.lengths[found.members], 0)
     sites = []
     for index, anchor in enumerate(anchors):
         own = np.where(owner == index, strengths, 0.0)
@@ -120,27 +118,37 @@ def _densest(places: Floats, weights: Floats, reach: float) -> Floats:
     return np.asarray(tried[(np.exp(-((gaps / reach) ** 4)) @ weights).argmax()])
 
 
+def _peak(centres: Floats, weights: Floats, reach: float) -> float:
+    """The position with the most weight within `reach` of it."""
+    places, where = np.unique(centres, return_inverse=True)
+    tried = np.average(centres, weights=weights) + reach * np.linspace(-1, 1, 61)
+    closeness = np.exp(-(((tried[:, None] - places) / reach) ** 4))
+    return float(tried[(closeness @ np.bincount(where, weights)).argmax()])
+
+
 def _site(found: Posterior, rows: Integers, slots: Integers, anchor: float) -> Site:
     causes = found.scenes[0].problem.candidates
     members, weights = found.members[rows, slots], found.weights[rows]
-    centres = (causes.starts + causes.ends)[members] / 2
-    lengths = (causes.ends - causes.starts)[members]
+    centres = causes.centres[members]
+    lengths = causes.lengths[members]
     sizes = found.sizes[rows, slots]
     errors = np.sqrt(found.variances[rows, slots] + (_SIZE_ERROR * sizes) ** 2)
-    element = float(causes.ends[0] - causes.starts[0])
+    element = causes.element
 
     near = weights * (np.abs(centres - anchor) <= np.maximum(2 * element, lengths / 2))
-    classes = np.rint(lengths / element).astype(np.int64)
+    classes = np.rint(2 * np.log2(lengths / element).clip(0)).astype(np.int64)
     chosen = near * (classes == np.bincount(classes, near).argmax())
     length, size = np.average(lengths, weights=chosen), _quantiles(sizes, chosen, (0.5,))[0]
     # Zones come in steps of place and length, and the truth lies between the steps.
-    step = np.maximum(element / 2, lengths / 4)
-    low, high = _spread(sizes, np.hypot(errors, 0.12 * sizes * (classes > 1)), weights)
+    step = element / 4
+    low, high = _spread(sizes, np.hypot(errors, sizes * step / lengths * (classes > 0)), weights)
     return Site(
-        position=float(np.average(centres, weights=chosen)),
-        position_range=_clipped(_spread(centres, step / 2, weights), causes.ends.max()),
+        position=_peak(centres, chosen, 1.5 * element),
+        position_range=_clipped(
+            _spread(centres, np.full(len(rows), step), weights), causes.ends.max()
+        ),
         length=float(length),
-        length_range=_around(_spread(lengths, step / 2 * (classes > 1), weights), length),
+        length_range=_around(_spread(lengths, step * (classes > 0), weights), length),
         loss=_loss(size),
         loss_range=_around((_loss(low), _loss(high)), _loss(size)),
         added_flexibility=float(size * length),

@@ -16,7 +16,7 @@ MOST_SITES = 5
 _FIRST_SITE = np.log(0.1)  # Prior odds of one local cause against none.
 _FURTHER_SITE = np.log(0.2)
 _GAIN_SHARE = 0.15  # The prior share of stiffenings among changes of stiffness.
-_SIZES = np.array([0.1, 0.4, 1.6])  # The prior of a size is an equal mixture of these normals.
+_SIZES = np.array([0.3, 0.5, 1.6])  # The prior of a size is an equal mixture of these normals.
 _RIDGE = 1.0  # The one normal under which the search runs, as a precision.
 _MARGIN = 12.0  # Sets whose log weight is this far below the best are dropped.
 _MOST_SETS = 2000
@@ -92,12 +92,23 @@ class Scene:
     def log_total(self) -> float:
         return float(np.logaddexp.reduce([self.log_bare, *(s.log_total for s in self.levels)]))
 
+    @property
+    def log_ceiling(self) -> float:
+        """About the most that this background and one local cause can weigh, at little cost."""
+        misfit = self.misfit - (self.pulls**2 / self.curvatures).max()
+        return float(self.log_base + _FIRST_SITE - self.problem.cost(misfit))
+
+    def begin(self) -> None:
+        """Try each candidate alone."""
+        self.levels.append(self.extend(np.empty((1, 0), np.int64))[0])
+
     def deepen(self) -> None:
         """Try ever more causes at once, until one more makes the explanation worse."""
         causes = self.problem.candidates
         # Starting from all along the beam finds pairs that no single site points to.
-        spaced = np.flatnonzero(causes.kinds == Kind.SECTION)
-        spaced = spaced[causes.log_priors[spaced] == causes.log_priors[0]]
+        spaced = np.flatnonzero(
+            (causes.kinds == Kind.SECTION) & (causes.lengths < 1.25 * causes.element)
+        )
         leads = spaced[:: max(len(spaced) // _BEAM, 1), None]
         while len(self.levels) < MOST_SITES and len(self.levels[-1].members):
             found, leads = self.extend(np.vstack([self.levels[-1].members[:_BEAM], leads]))
@@ -176,11 +187,14 @@ def weigh(problem: Problem, backgrounds: list[Background]) -> list[Scene]:
             scenes.append(Scene(problem, background.name, log_prior, spread, products))
     if not problem.candidates.kinds.size:
         return scenes
-    for scene in scenes:
-        scene.levels.append(scene.extend(np.empty((1, 0), np.int64))[0])
+    scenes[0].begin()
     scenes[0].deepen()
+    best = max(scene.log_total for scene in scenes)
+    for scene in scenes[1:]:
+        if scene.log_ceiling > best - _MARGIN / 2:
+            scene.begin()
     rival = max(scenes[1:], key=lambda scene: scene.log_total)
-    if rival.log_total > scenes[0].log_total:
+    if rival.levels and rival.log_total > scenes[0].log_total:
         rival.deepen()
     return scenes
 
@@ -192,7 +206,7 @@ def _further(count: int) -> float:
 
 def _overlaps(causes: Candidates, parents: Integers) -> Floats:
     """(parents, candidates): too close to one of the parent's causes to be a site of its own."""
-    gap = 1.5 * (causes.ends[0] - causes.starts[0])
+    gap = 1.5 * causes.element
     after = causes.starts - gap >= causes.ends[parents][..., None]
     before = causes.ends + gap <= causes.starts[parents][..., None]
     return np.asarray(~(after | before).all(axis=1))

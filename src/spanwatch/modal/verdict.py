@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwatch.modal.causes import Kind
+from spanwatch.modal.causes import IDENTIFICATION, Kind
 from spanwatch.modal.findings import Site, Verdict
+from spanwatch.modal.inference import Explanation, common_shift, observed_change
+from spanwatch.modal.pairing import PairedModes
 from spanwatch.modal.posterior import Posterior, damage_sites
 
 # An explanation that leaves more than noise must at least account for this share of the change.
 _LEAST_EXPLAINED = 0.8
+_MOST_MIXING = 0.06  # The rms change of a unit-rms shape that identification alone may cause.
 
 _SPREAD_CAUSES = {
     "stiffness": "a smooth change of stiffness along the beam",
     "supports": "a change in the supports",
     "stiffness and supports": "a smooth change of stiffness and of the supports",
-    "identification": "modes that were mixed or distorted in their identification",
+    IDENTIFICATION: "modes that were mixed or distorted in their identification",
 }
 
 
@@ -28,19 +31,26 @@ class Judgement:
     notes: tuple[str, ...] = ()
 
 
-def judge(found: Posterior, shift: float | None, allowance: float, *, modelled: bool) -> Judgement:
+def judge(explanation: Explanation, paired: PairedModes, allowance: float) -> Judgement:
     """Local damage needs a probability over one half, and so does no change.
 
-    `shift` is the common change of ln frequency, and `allowance` what temperature can explain.
+    `allowance` is the common shift of the frequencies that temperature can explain.
     """
-    plain = found.scenes[0]
-    moved = float(np.expm1(shift or 0.0))
+    found = explanation.posterior
+    modelled = found.scenes[0].problem.candidates.kinds.size > 0
+    moved = float(np.expm1(common_shift(paired) or 0.0))
     shifted = abs(moved) > allowance
-    damage = found.damage_probability
     unexplained = _unexplained(found)
-    if unexplained:
-        damage = 0.0
-    same = 0.0 if shifted or plain.problem.beyond_noise(plain.misfit) else float(found.bare[0])
+    damage = 0.0 if unexplained else found.damage_probability
+    plain = found.scenes[0]
+    same = 0.0 if plain.problem.beyond_noise(plain.misfit) else float(found.bare[0])
+    # Unless the caller vouches for the noise, slight mixing of the modes is part of it. Only a
+    # model can tell that from the mixing that a changed structure causes.
+    slight = observed_change(paired)[:, :-1].std(axis=1).max() < _MOST_MIXING
+    mixing = 0.0
+    if modelled and slight and explanation.noise.stated.shape_source != "given":
+        mixing = _bare(found, IDENTIFICATION)
+    same = 0.0 if shifted or unexplained else same + mixing
     chances = {"no change": same, "changed": max(1 - same - damage, 0.0), "local damage": damage}
     all_moved = (
         f"frequencies {'rose' if moved > 0 else 'fell'} by {abs(moved):.1%} on average, "
@@ -57,7 +67,9 @@ def judge(found: Posterior, shift: float | None, allowance: float, *, modelled: 
         notes = _other_causes(found) + ([f"The {all_moved}."] if shifted else [])
         return Judgement("local damage", f"Local damage: {told}.", chances, sites, tuple(notes))
     if same > 0.5:
-        return Judgement("no change", "No change: the surveys agree within their noise.", chances)
+        mixed = ", once slight mixing of the modes is allowed for" if mixing > same / 2 else ""
+        summary = f"No change: the surveys agree within their noise{mixed}."
+        return Judgement("no change", summary, chances)
     if shifted:
         return Judgement("changed", f"Changed: the {all_moved}.", chances)
     summary = "Changed: the surveys differ by more than their noise"
@@ -79,10 +91,14 @@ def _unexplained(found: Posterior) -> bool:
     return left_over and plain.problem.beyond_noise(misfit)
 
 
+def _bare(found: Posterior, name: str) -> float:
+    """The probability of the background `name`, with no local cause."""
+    return float(found.bare[[scene.name == name for scene in found.scenes]].sum())
+
+
 def _likeliest(found: Posterior) -> str:
     """The cause of a change that is not local damage."""
-    names = [scene.name for scene in found.scenes]
-    spread = {name: found.bare[np.equal(names, name)].sum() for name in _SPREAD_CAUSES}
+    spread = {name: _bare(found, name) for name in _SPREAD_CAUSES}
     name = max(spread, key=lambda each: spread[each])
     others = np.flatnonzero(~found.damage.any(axis=1))
     if found.weights[others].sum() > sum(spread.values()):
@@ -104,7 +120,7 @@ def _other_causes(found: Posterior) -> list[str]:
 def _local_cause(found: Posterior, row: int, slot: int) -> str:
     causes = found.scenes[0].problem.candidates
     member, grew = found.members[row, slot], found.sizes[row, slot] > 0
-    place = f"{(causes.starts[member] + causes.ends[member]) / 2:.1f} m"
+    place = f"{causes.centres[member]:.1f} m"
     if causes.kinds[member] == Kind.SENSOR:
         return f"a changed gain of the sensor at {place}"
     if causes.kinds[member] == Kind.MASS:
