@@ -18,7 +18,7 @@ WEEK = 168
 
 
 def plain_separation(values):
-    """B of whole weeks of hourly readings, as an experienced user of these libraries would write it."""
+    """B of whole weeks of hourly readings, vectorised as far as these libraries allow."""
     sensors = values.shape[1]
     pca = PCA(whiten=True)
     scores = pca.fit_transform(StandardScaler().fit_transform(values))

@@ -48,7 +48,7 @@ def _gather(values: Floats, start: int, stop: int, column: int, lanes: Floats, l
     return count
 
 
-@kernel(fastmath=("nnan", "nsz"))
+@kernel()
 def _sort_lanes(lanes: Floats, height: int) -> None:
     """Batcher's merge exchange (Knuth, algorithm 5.2.2M): no branch depends on the data."""
     top = 1
@@ -64,7 +64,7 @@ def _sort_lanes(lanes: Floats, height: int) -> None:
                 for step in range(np.uint64(rows * LANES)):
                     a, b = lanes[low + step], lanes[high + step]
                     lanes[low + step] = a if a < b else b
-                    lanes[high + step] = b if a < b else a
+                    lanes[high + step] = a if a > b else b
             if merged == run:
                 break
             merged, offset, distance = merged // 2, run, merged - run

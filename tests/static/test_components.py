@@ -67,7 +67,7 @@ def test_a_row_with_a_hole_keeps_its_scores():
     components = principal_components(values)
     holed = values.copy()
     holed[:, 3], holed[0] = np.nan, np.nan
-    scores, hidden = components.project(holed, standardise=True)
+    scores, hidden = components.scores(holed), components.project(holed, True).hidden
     assert np.isnan(scores[0]).all()
     error = (scores - components.scores(values))[1:]
     np.testing.assert_allclose(error.var(axis=0), hidden[1], rtol=0.02)

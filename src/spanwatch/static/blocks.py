@@ -130,7 +130,7 @@ class RowSample:
         self.limit = limit
         self.halvings = 0
         self._seen = 0
-        self._keys = np.empty(0, np.uint64)
+        self._keys: list[Any] = []
         self._parts: list[Block] = []
         for block in blocks:
             self.add(block)
@@ -142,15 +142,17 @@ class RowSample:
         while self._seen >> self.halvings > self.limit:
             self.halvings += 1
             if self._parts:
-                kept = self._picks(self._keys)
-                self._keys, self._parts = self._keys[kept], [self.block().part(kept)]
+                kept = self._picks(held := np.concatenate(self._keys))
+                self._keys, self._parts = [held[kept]], [self.block().part(kept)]
         picked = self._picks(keys)
-        self._keys = np.r_[self._keys, keys[picked]]
+        self._keys.append(keys[picked])
         self._parts.append(block.part(picked))
 
     def block(self) -> Block:
         """The rows picked so far, oldest first."""
         return joined(self._parts)
 
-    def _picks(self, keys: Any) -> Integers:
+    def _picks(self, keys: Any) -> Integers | slice:
+        if not self.halvings:
+            return slice(None)
         return np.flatnonzero(keys <= np.uint64(2**64 - 1 >> self.halvings))

@@ -56,19 +56,22 @@ class ColumnCensus:
         self.readings = 0
         self.known_sentinels = 0
         self.runs = Runs()
+        self.steps: list[int] = []  # Its own spacing in each block where it skips rows.
         self.extremes: list[float] = []  # Each block's, up to three times: a sample may miss them.
 
-    def add(self, rows: Integers, readings: Floats) -> None:
-        """Take the column's next values."""
-        missing = np.isnan(readings)
+    def add(self, block: Block, readings: Floats) -> None:
+        """Take the column's values in the next block."""
+        rows, missing = block.rows, np.isnan(readings)
         if missing.any():
             rows, readings = rows[~missing], readings[~missing]
+            if len(rows) > 1:
+                self.steps.append(int(np.median(np.diff(block.ticks[~missing][:256]))))
         if not len(readings):
             return
         self.readings += len(readings)
         self.runs.add(rows, readings)
         for extreme in (readings.min(), readings.max()):
-            self.extremes += [extreme] * min(np.count_nonzero(readings == extreme), 3)
+            self.extremes += [extreme] * min(int(np.count_nonzero(readings == extreme)), 3)
 
 
 class Census:
@@ -93,7 +96,7 @@ class Census:
         by_column = np.ascontiguousarray(merged.values.T)
         self.clock.add(merged.ticks[~np.isnan(by_column[: self.sensors]).all(axis=0)])
         for column, readings in zip(self.columns, by_column, strict=True):
-            column.add(merged.rows, readings)
+            column.add(merged, readings)
 
     def _without_known_sentinels(self, block: Block) -> Block:
         coded = is_sentinel(block.values)

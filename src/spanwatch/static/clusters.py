@@ -29,8 +29,8 @@ _PLOTTED_ROWS = 4096
 _CHEAP_WINDOWS = 2000  # Up to here, sorting the pairs for every index costs next to nothing.
 
 
-def _empty(*shape: int, dtype: type = float) -> Any:
-    return field(default_factory=lambda: np.empty(shape, dtype))
+def _none() -> Integers:
+    return np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,13 +55,13 @@ class WindowClusters(Result):
     index: str
     standardised: bool
     separation: float = math.nan
-    labels: Integers = _empty(0, dtype=np.int64)
-    starts: NDArray[Any] = _empty(0, dtype=np.int64)
+    labels: Integers = field(default_factory=_none)
+    starts: NDArray[Any] = field(default_factory=_none)
     window: str = ""
     window_ticks: int = field(default=0, repr=False)
     sensors: tuple[str, ...] = ()
     components: Components | None = None
-    cuts: Integers = _empty(0, dtype=np.int64)
+    cuts: Integers = field(default_factory=_none)
     scores: dict[str, Floats] = field(default_factory=dict)
     within: float = math.nan
     total: float = math.nan
@@ -141,7 +141,7 @@ def _with_intervals(
     ):
         values = picked(block.values, rows.columns)
         bounds, scores = score_intervals(values, edges, components, result.standardised, workers)
-        sample.add(Block(block.rows, block.ticks, scores))
+        sample.add(Block(block.rows, block.ticks, scores.shifted))
         found.append((starts, np.diff(edges), parts, *bounds))
     starts, readings, parts, lower, upper = map(np.concatenate, zip(*found, strict=True))
     used = well_filled(readings, parts) & ~np.isnan(lower).any(axis=1)
@@ -151,7 +151,7 @@ def _with_intervals(
         labels=np.zeros(used.sum(), np.int64),
         intervals=Intervals(lower[used], upper[used]),
         score_times=record.when(sample.block().ticks),
-        score_sample=sample.block().values,
+        score_sample=sample.block().values - scores.offset,
         notes=_notes(record, result.sensors, readings[~used]),
     )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,19 @@ from spanwatch.static.record import as_readings
 
 Rule = str | int
 RULES = ("auto", "paper", "broken-stick", "kaiser")
+_SERIAL_PRODUCT = 2**17  # Multiplications.
 _NULL = 1e-13  # Of the largest eigenvalue. Anything smaller is rounding error.
+
+
+class Projection(NamedTuple):
+    """Scores are `shifted - offset`: quartiles can be shifted for far less than all the rows.
+
+    `hidden` is the variance that holes hide from each score, or None if there are no holes.
+    """
+
+    shifted: Floats
+    offset: Floats
+    hidden: Floats | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,33 +45,46 @@ class Components(Result):
     correlation: Floats = field(repr=False)
 
     def scores(self, values: object, standardise: bool = True) -> Floats:
-        """The scores of the components that are kept: ((x − mean) / scale) v, over √λ if standardised.
+        """The kept components' scores: ((x − mean) / scale) v, over √λ if standardised.
 
         A row with holes gets its expected scores, given the rest of it. An empty row gets NaN.
         """
         readings = as_readings(values)
         if readings.shape[1] != len(self.mean):
             raise InputError(f"values must have {len(self.mean)} columns; got {readings.shape[1]}")
-        return self.project(readings, standardise)[0]
+        shifted, offset, _ = self.project(readings, standardise)
+        return shifted - offset
 
     def weights(self, standardise: bool) -> Floats:
         """The matrix that takes standardised readings to the scores that are kept."""
         spread = np.sqrt(self.eigenvalues[: self.vectors.shape[1]]) if standardise else 1.0
         return (self.vectors / spread)[:, self.dropped :]
 
-    def project(self, values: Floats, standardise: bool) -> tuple[Floats, Floats | None]:
-        """Checked readings' scores and, where there are holes, the variance that those hide."""
-        weights, centred = self.weights(standardise), values - self.mean
-        if not np.isnan(centred.min()):
-            return centred @ (weights / self.scale[:, None]), None
-        centred /= self.scale
-        empty = np.isnan(centred).all(axis=1)
-        centred[empty] = 0
-        hidden = np.zeros((len(values), weights.shape[1]))
-        for rows, columns, covariance in fill_holes(centred, self.correlation):
-            hidden[rows] = (covariance @ weights[columns] * weights[columns]).sum(axis=1)
-        centred[empty] = np.nan
-        return centred @ weights, hidden
+    def project(self, values: Floats, standardise: bool) -> Projection:
+        """The scores of readings that are already checked."""
+        weights = self.weights(standardise)
+        in_units = weights / self.scale[:, None]
+        shifted, offset = _product(values, in_units), self.mean @ in_units
+        if not np.isnan(shifted.min(initial=0)):
+            return Projection(shifted, offset, None)
+        missing = np.isnan(values)
+        holed = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+        standard, hidden = (values[holed] - self.mean) / self.scale, np.zeros_like(shifted)
+        for rows, columns, covariance in fill_holes(standard, self.correlation):
+            hidden[holed[rows]] = (covariance @ weights[columns] * weights[columns]).sum(axis=1)
+        shifted[holed] = standard @ weights + offset
+        return Projection(shifted, offset, hidden)
+
+
+def _product(values: Floats, weights: Floats) -> Floats:
+    """`values @ weights`, in pieces too small for BLAS to start threads that would fight ours."""
+    rows = max(_SERIAL_PRODUCT // max(weights.size, 1), 64)
+    pieces, whole = len(values) // rows, len(values) - len(values) % rows
+    product = np.empty((len(values), weights.shape[1]))
+    stacked = product[:whole].reshape(pieces, rows, weights.shape[1])
+    np.matmul(values[:whole].reshape(pieces, rows, len(weights)), weights, out=stacked)
+    np.matmul(values[whole:], weights, out=product[whole:])
+    return product
 
 
 def principal_components(values: object, rule: Rule = "auto") -> Components:
@@ -129,7 +155,7 @@ def _apply_rule(eigenvalues: Floats, rule: Rule) -> tuple[int, Rule]:
     stick = broken_stick(len(eigenvalues))[: len(varying)]
     if rule == "auto":
         rule = "broken-stick" if (varying > stick).all() else "paper"
-    bar = {"paper": stick, "broken-stick": stick * len(eigenvalues), "kaiser": 1.0}[rule]
+    bar = 1.0 if rule == "kaiser" else stick * (1 if rule == "paper" else len(eigenvalues))
     return min(int(np.cumprod(varying > bar).sum()), most), rule
 
 

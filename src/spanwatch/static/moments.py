@@ -58,13 +58,18 @@ class Holes(NamedTuple):
     covariance: Floats
 
 
+def precision_of(correlation: Floats) -> Floats:
+    """The inverse of a correlation matrix, also of a singular one."""
+    return np.asarray(np.linalg.inv(correlation + _RIDGE * np.eye(len(correlation))), float)
+
+
 def fill_holes(standard: Floats, correlation: Floats) -> Iterator[Holes]:
     """Replace NaN in standardised rows by its expectation, given the rest of the row.
 
     With P the inverse correlation, missing m and observed o, that is −P_mm⁻¹ P_mo z_o, and the
     covariance that remains is P_mm⁻¹. Rows are filled as they are yielded.
     """
-    precision = np.linalg.inv(correlation + _RIDGE * np.eye(len(correlation)))
+    precision = precision_of(correlation)
     missing = np.isnan(standard)
     standard[missing] = 0
     for rows in _equally_holed(missing):

@@ -35,7 +35,7 @@ class Partitioner:
     def best_cut(
         self, intervals: Intervals, workers: int | None, also: tuple[str, ...] = ()
     ) -> tuple[Clustering, int]:
-        """The tree's cuts into 2 to 8 clusters, and which one `index` prefers; the first on a tie."""
+        """The cuts into 2 to 8 clusters, and the one that `index` prefers: on a tie, the first."""
         tree = cluster_intervals(
             *intervals,
             self.method,

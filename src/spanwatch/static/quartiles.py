@@ -1,5 +1,6 @@
 """Interquartile intervals of windows of rows."""
 
+from itertools import pairwise
 from numbers import Integral
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats, Integers, as_array, read_only
 from spanwatch.core.errors import InputError
-from spanwatch.core.threads import run_blocks
+from spanwatch.core.threads import run_blocks, worker_count
 from spanwatch.static.record import as_readings
 from spanwatch_kernels.quartiles import short_window_quartiles
 
@@ -47,15 +48,19 @@ def quartiles_between(values: Floats, edges: Integers, workers: int | None) -> I
             outputs = lower[first:last].ravel(), upper[first:last].ravel()
             short_window_quartiles(values, *bounds, *outputs)
 
-    long = lengths > _LONGEST_NETWORK
-    begins = (
-        long
-        | np.r_[True, long[:-1] | (np.diff(edges[:-1] * values.shape[1] // _VALUES_A_TASK) > 0)]
-    )
-    firsts = np.flatnonzero(begins).tolist()
-    tasks = list(zip(firsts, [*firsts[1:], len(lengths)], strict=True))
-    run_blocks(fill, tasks, workers if values.size > 2 * _VALUES_A_TASK else 1)
+    share = _VALUES_A_TASK // max(values.shape[1], 1) if worker_count(workers) > 1 else len(values)
+    threads = workers if len(values) > 2 * share else 1
+    run_blocks(fill, list(pairwise(_task_edges(edges, lengths, share))), threads)
     return Intervals(lower, upper)
+
+
+def _task_edges(edges: Integers, lengths: Integers, share: int) -> list[int]:
+    """Split the windows into long ones, each alone, and runs of about `share` rows of the rest."""
+    if edges[-1] <= share and lengths.max() <= _LONGEST_NETWORK:
+        return [0, len(lengths)]
+    long = lengths > _LONGEST_NETWORK
+    begins = long[1:] | long[:-1] | (np.diff(edges[:-1] // max(share, 1)) > 0)
+    return [0, *(np.flatnonzero(begins) + 1).tolist(), len(lengths)]
 
 
 def _by_selection(window: Floats) -> tuple[Floats, Floats]:
@@ -88,7 +93,7 @@ def _select(columns: Floats) -> tuple[Floats, Floats]:
 
 def _as_edges(windows: object, rows: int) -> Integers:
     if isinstance(windows, Integral) and int(windows) >= 1:
-        return np.r_[np.arange(0, rows, int(windows)), rows]
+        return np.append(np.arange(0, rows, int(windows)), rows)
     edges = np.asarray(as_array(windows, "windows"))
     if edges.ndim != 1 or len(edges) < 2 or edges.dtype.kind not in "iu":
         raise InputError(f"windows must be a number of rows, or whole row edges; got {windows!r}")

@@ -67,7 +67,8 @@ def replay(
         return Replay(np.empty(0), nothing, record.when(nothing), record.when(nothing), "")
     rows = SensorRows(record)
     length = rows.window_length(window)
-    history = History(rows.held(length))
+    windows = rows.held(length)
+    history = _History(windows)
 
     def after(stop: int) -> tuple[float, int]:
         intervals = history.intervals(stop, rule, standardise)
@@ -76,25 +77,25 @@ def replay(
         tree, best = partitioner.best_cut(intervals, workers=1)
         return tree.dispersion.separation[best], tree.clusters[best]
 
-    used = np.flatnonzero(history.used)
-    stops = np.r_[used, len(history.used)][1:]  # A thin window goes with the one before it.
-    found = run_blocks(after, stops.tolist(), workers, "Replaying")
+    used = np.flatnonzero(well_filled(np.diff(windows.edges), windows.parts))
+    stops = np.r_[used, len(windows.starts)][1:]  # A thin window goes with the one before it.
+    # Longest first, so that the allocator reuses its pages and the threads finish together.
+    found = run_blocks(after, stops.tolist()[::-1], workers, "Replaying")[::-1]
     return Replay(
         separation=np.array([separation for separation, _ in found], float),
         clusters=np.array([clusters for _, clusters in found], np.int64),
-        starts=record.when(history.windows.starts[used]),
-        ends=record.when(history.windows.block.ticks[history.windows.edges[stops] - 1]),
+        starts=record.when(windows.starts[used]),
+        ends=record.when(windows.block.ticks[windows.edges[stops] - 1]),
         window=spell_window(length, record.has_clock),
     )
 
 
-class History:
+class _History:
     """Windows held in memory, with running sums from which any beginning of them is scored."""
 
     def __init__(self, windows: Windows) -> None:
         self.windows = windows
         values, edges = windows.block.values, windows.edges
-        self.used = well_filled(np.diff(edges), windows.parts)
         self._readings = np.add.reduceat(~np.isnan(values), edges[:-1], dtype=int).cumsum(axis=0)
         each = (Moments.of_complete_rows(values[start:stop]) for start, stop in pairwise(edges))
         self._moments = list(accumulate(each, Moments.merged))
@@ -107,5 +108,5 @@ class History:
         if len(columns) < len(moments.mean) or not moments.represents(len(values)):
             moments = moments_of(values)
         (lower, upper), _ = score_intervals(values, edges, decompose(moments, rule), standardise, 1)
-        used = self.used[:stop] & ~np.isnan(lower).any(axis=1)
+        used = well_filled(np.diff(edges), self.windows.parts[:stop]) & ~np.isnan(lower).any(axis=1)
         return Intervals(lower[used], upper[used])

@@ -7,7 +7,7 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.core.progress import report_progress
 from spanwatch.static.blocks import Block, RowSample, merge_repeats
-from spanwatch.static.components import Components, moments_of
+from spanwatch.static.components import Components, Projection, moments_of
 from spanwatch.static.moments import Moments
 from spanwatch.static.quartiles import Intervals, quartiles_between
 from spanwatch.static.screening import Screened
@@ -49,8 +49,7 @@ class SensorRows:
         self._sample = picked(self._trimmed(screened.sample).values, self.columns)
         present = ~np.isnan(self._sample)
         apart = len(present) and present.all(axis=1).mean() < 0.1 and present.mean() < 2 / 3
-        intervals = max(int(readings[self.columns].min()) - 1, 1)
-        self.slot = -((screened.start - screened.end) // intervals) if apart else 1
+        self.slot = int(screened.steps[self.columns].max()) if apart else 1
 
     def window_length(self, window: Window) -> int:
         """`window` in ticks, or the default for these rows."""
@@ -114,14 +113,14 @@ def picked(values: Floats, columns: Integers) -> Floats:
 
 def score_intervals(
     values: Floats, edges: Integers, components: Components, standardise: bool, workers: int | None
-) -> tuple[Intervals, Floats]:
+) -> tuple[Intervals, Projection]:
     """The interquartile interval of each kept component in each window, and the scores.
 
     Expected scores scatter less than true ones, so where rows have holes the interval is widened
     by the variance that the holes hide. A dying sensor then makes no cluster of its own.
     """
-    scores, hidden = components.project(values, standardise)
-    lower, upper = quartiles_between(scores, edges, workers)
+    shifted, offset, hidden = scores = components.project(values, standardise)
+    lower, upper = (bound - offset for bound in quartiles_between(shifted, edges, workers))
     if hidden is not None:
         variance = np.add.reduceat(hidden, edges[:-1]) / np.diff(edges)[:, None]
         half = (upper - lower) / 2

@@ -43,7 +43,7 @@ class Screened(Result):
     `start`, `end` and `step` (the median spacing) describe the sensors' readings, in ticks:
     microseconds since 1970, or rows without a clock. `units` lists the sensors', then the loads'.
     `sensors` is empty where none works. `sample` holds up to 16,384 rows, evenly spread, and
-    `readings` counts each column's.
+    `readings` and `steps` give each column's count and its own spacing.
     """
 
     sensors: tuple[str, ...]
@@ -59,6 +59,7 @@ class Screened(Result):
     faults: tuple[Faults, ...] = field(repr=False)
     sample: Block = field(repr=False)
     readings: Integers = field(repr=False)
+    steps: Integers = field(repr=False)
 
     def chunks(self) -> Iterator[Block]:
         """Read the source again: one row a stamp, sensors then loads, NaN for any fault.
@@ -101,6 +102,7 @@ def screen(
     notes = [*source.notes, *_clock_notes(census, reader.has_clock)]
     for index, fault in enumerate(faults):
         notes += [left_out[index]] if index in left_out else _notes(census, index, fault)
+    step = census.clock.step()
     return Screened(
         sensors=tuple(names[column] for column in kept if column < count),
         loads=tuple(names[column] for column in kept if column >= count),
@@ -109,10 +111,11 @@ def screen(
         rows=census.rows,
         start=census.clock.start or 0,
         end=census.clock.end,
-        step=census.clock.step(),
+        step=step,
         notes=tuple(notes),
         source=source,
         faults=tuple(faults[column] for column in kept),
+        steps=np.array([np.median(census.columns[c].steps or [step]) for c in kept], np.int64),
         sample=sample._replace(values=sample.values.take(kept, axis=1)),
         readings=np.array([_readings(census, column, faults[column]) for column in kept], np.int64),
     )

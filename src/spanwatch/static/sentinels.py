@@ -21,7 +21,7 @@ def is_sentinel(values: Floats, codes: Sequence[float] = ()) -> Booleans:
 
     Each value is judged alone, so the answer does not depend on how a record is chunked.
     """
-    found = (values <= _CODES[_CODES < 0].max()) | (values >= _CODES[_CODES > 0].min())
+    found: Booleans = (values <= _CODES[_CODES < 0].max()) | (values >= _CODES[_CODES > 0].min())
     if found.any():
         large = values[found]
         found[found] = np.isin(large, _CODES) | (np.abs(large) >= _OVERFLOW)

@@ -39,7 +39,10 @@ class Chunk(NamedTuple):
 
 @runtime_checkable
 class Source(Protocol):
-    """Named columns whose rows can be read again and again, oldest first. NaN is missing."""
+    """Named columns whose rows can be read again and again, oldest first. NaN is missing.
+
+    Readers may hold on to a chunk, so its arrays must not be reused for the next one.
+    """
 
     @property
     def names(self) -> tuple[str, ...]: ...

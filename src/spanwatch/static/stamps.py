@@ -18,7 +18,7 @@ def as_times(times: Any, name: str = "times") -> Times:
 
     Takes `datetime64` of any unit, dates, datetimes, ISO 8601 text, and pandas or polars series.
     """
-    array = as_array(_in_utc(times), name)
+    array = as_array(times if isinstance(times, np.ndarray) else _in_utc(times), name)
     if array.ndim != 1:
         raise InputError(f"{name} must have 1 dimension; got shape {array.shape}")
     if array.dtype.kind == "M":
