@@ -21,7 +21,9 @@ Table = tuple[Array, Array, Array, bool]
 Block = tuple[int, int, int, int, bool]
 Fill = Callable[[Table, Block, Array], bool]
 
-TILE = 256
+TILE = 128
+# Sums of squares of dissimilarities up to this cannot overflow.
+LARGEST = 1e100
 
 
 @kernel(fastmath=("contract",))
@@ -39,35 +41,60 @@ def keep_largest(total: float, term: float) -> float:
     return term if term > total else total
 
 
+@kernel()
+def _aligned_rows(count: int, like: Array) -> Array:
+    """Zeroed rows of `TILE` values that start on cache lines; split loads cost a third more."""
+    room = np.zeros(count * TILE + 16, like.dtype)
+    skipped = -np.int64(room.ctypes.data) % 64 // room.itemsize
+    return room[skipped : skipped + count * TILE].reshape(count, TILE)
+
+
+@kernel()
+def _load_columns(bounds: Array, start: int, stop: int, columns: Array) -> None:
+    for line in range(len(columns)):
+        source, target = bounds[line // 2, line % 2, start:stop], columns[line]
+        for k in range(len(source)):
+            target[k] = source[k]
+
+
+@kernel()
+def _unload(totals: Array, start: int, stop: int, root: bool, out: Array, place: int) -> bool:
+    """Move totals[start:stop] to `out` from `place`, zero them all, and say if all were valid."""
+    valid = True
+    for k in range(stop - start):
+        # Unsigned indices spare the test for negative ones, which would stop vectorisation.
+        total, at = totals[np.uint64(start + k)], np.uint64(place + k)
+        out[at] = np.sqrt(total) if root else total
+        valid &= np.float64(out[at]) <= LARGEST
+    for k in range(TILE):
+        totals[k] = 0
+    return valid
+
+
 @kernel(inline=True)
 def fill(phi: Callable[..., float], fold: Fold, table: Table, block: Block, out: Array) -> bool:
-    """Write a block's dissimilarities to `out`, row after row, and say if all are finite."""
+    """Write a block's dissimilarities to `out`, row after row, and say if all are valid."""
     bounds, weights, parameters, root = table
     first_row, row_stop, first_column, column_stop, triangular = block
-    totals = np.zeros(TILE, bounds.dtype)
-    finite = True
-    for tile_start in range(first_column, column_stop, TILE):
-        tile_stop = min(tile_start + TILE, column_stop)
+    columns, totals = _aligned_rows(2 * len(weights), bounds), _aligned_rows(1, bounds)[0]
+    valid = True
+    for start in range(first_column, column_stop, TILE):
+        width = min(TILE, column_stop - start)
+        _load_columns(bounds, start, start + width, columns)
         row_place = 0
-        for row in range(first_row, row_stop):
-            row_start = row + 1 if triangular else first_column
-            # Unsigned indices spare the test for negative ones, which would stop vectorisation.
-            start = np.uint64(max(tile_start, row_start))
-            width = np.uint64(max(tile_stop - max(tile_start, row_start), 0))
+        for row in range(first_row, min(row_stop, start + width - 1) if triangular else row_stop):
             for v in range(len(weights)):
                 lower, upper = bounds[v, 0, row], bounds[v, 1, row]
                 weight, parameter = weights[v], parameters[v]
                 for k in range(width):
-                    j = start + np.uint64(k)
-                    term = phi(lower, upper, bounds[v, 0, j], bounds[v, 1, j], parameter)
+                    term = phi(lower, upper, columns[2 * v, k], columns[2 * v + 1, k], parameter)
                     totals[k] = fold(totals[k], weight * term)
-            place = np.uint64(row_place + max(tile_start - row_start, 0))
-            for k in range(width):
-                out[place + np.uint64(k)] = np.sqrt(totals[k]) if root else totals[k]
-                finite &= out[place + np.uint64(k)] < np.inf
-                totals[k] = 0
+            row_start = row + 1 if triangular else first_column
+            skipped = max(row_start - start, 0)
+            place = row_place + start + skipped - row_start
+            valid &= _unload(totals, skipped, width, root, out, place)
             row_place += column_stop - row_start
-    return finite
+    return valid
 
 
 def compile_fill(phi: Phi, fold: Fold) -> Fill:

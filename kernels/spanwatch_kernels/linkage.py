@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from spanwatch_kernels.jit import kernel
 
 Array = NDArray[Any]
+# A condensed matrix, and whether to square what is read from it.
+Source = tuple[Array, bool]
 
 SINGLE, COMPLETE, AVERAGE, WEIGHTED, WARD = range(5)
 # Unmerged links further down the chain than this give up their rows.
@@ -29,6 +31,8 @@ class Round(NamedTuple):
     places: Array  # The new clusters that are pairs, ascending.
     firsts: Array  # For each pair, its first old cluster.
     heights: Array
+    first_sizes: Array
+    last_sizes: Array
     old_sizes: Array
     sizes: Array
 
@@ -52,67 +56,88 @@ def merged(
     method: int, to_a: float, to_b: float, between: float, a: float, b: float, other: float
 ) -> float:
     """Lance and Williams' dissimilarity from a third cluster to the union of sizes `a` and `b`."""
-    nearer = to_a if to_a < to_b else to_b
-    if method == WARD:
-        value = ((a + other) * to_a + (b + other) * to_b - other * between) / (a + b + other)
-    elif method == AVERAGE:
-        value = (a * to_a + b * to_b) / (a + b)
-    elif method == WEIGHTED:
-        value = 0.5 * (to_a + to_b)
-    elif method == COMPLETE:
-        value = to_b if to_a < to_b else to_a
-    else:
-        value = nearer
+    # One formula for all methods: branching on the method would stop its loops vectorising.
+    third = other * (method == WARD)
+    weight_a, weight_b = (1.0, 1.0) if method == WEIGHTED else (a + third, b + third)
+    mean = (weight_a * to_a + weight_b * to_b - third * between) / (weight_a + weight_b - third)
+    nearer, farther = to_a if to_a < to_b else to_b, to_b if to_a < to_b else to_a
     # A merge never brings a third cluster nearer. The algorithms rely on it, so rounding must not.
-    return value if value > nearer else nearer
+    mean = mean if mean > nearer else nearer
+    return mean if method > COMPLETE else farther if method == COMPLETE else nearer
 
 
 @kernel()
-def _entry(matrix: Array, count: int, squares: bool, a: int, b: int) -> float:
-    i, j = min(a, b), max(a, b)
-    value = np.float64(matrix[np.uint64((i * (2 * count - 3 - i) >> 1) + j - 1)])
-    return value * value if squares else value
+def _copy(values: Array, squares: bool, out: Array) -> None:
+    for k in range(len(values)):
+        value = np.float64(values[k])
+        out[k] = value * value if squares else value
 
 
 @kernel()
+def _read_row(source: Source, slot: int, earlier: Array, row: Array) -> None:
+    """Set row[j] = d(slot, j) for all j after `slot`, and for those in `earlier`.
+
+    Both loops are lean, which keeps many reads from main memory in flight.
+    """
+    (matrix, squares), stride = source, 2 * len(row) - 3
+    start = (slot * (stride - slot) >> 1) + slot
+    _copy(matrix[start : start + len(row) - slot - 1], squares, row[slot + 1 :])
+    for k in range(len(earlier)):
+        i = earlier[k]
+        value = np.float64(matrix[np.uint64((i * (stride - i) >> 1) + slot - 1)])
+        row[np.uint64(i)] = value * value if squares else value
+
+
+@kernel()
+def _pick(values: Array, offset: int, places: Array, squares: bool, out: Array) -> None:
+    for k in range(len(places)):
+        value = np.float64(values[np.uint64(offset + places[k])])
+        out[k] = value * value if squares else value
+
+
+@kernel(inline=True)
 def _to_later(
-    method: int, matrix: Array, squares: bool, plan: Round, old: int, pair: int, out: Array
+    method: int, source: Source, plan: Round, old: int, pair: int, scratch: Array, out: Array
 ) -> None:
     """From cluster `old` to the last `len(out)` new clusters, whose first pair is `pair`."""
-    lasts, places, firsts, sizes = plan.lasts, plan.places, plan.firsts, plan.old_sizes
-    skipped, count = len(lasts) - len(out), len(sizes)
-    later, offset = lasts[skipped:], (old * (2 * count - 3 - old) >> 1) - 1
-    for k in range(len(out)):
-        value = np.float64(matrix[np.uint64(offset + later[k])])
-        out[k] = value * value if squares else value
-    # Some of these lie down a column, but the next rows read on along the same cache lines.
-    for q in range(np.uint64(pair), np.uint64(len(places))):
-        first, at = firsts[q], np.uint64(places[q] - skipped)
-        to_first = _entry(matrix, count, squares, old, first)
-        a, b = sizes[np.uint64(first)], sizes[np.uint64(later[at])]
-        out[at] = merged(method, to_first, out[at], plan.heights[q], a, b, sizes[old])
+    (matrix, squares), stride = source, 2 * len(plan.old_sizes) - 3
+    skipped, size = len(plan.lasts) - len(out), plan.old_sizes[old]
+    _pick(matrix, (old * (stride - old) >> 1) - 1, plan.lasts[skipped:], squares, out)
+    places, firsts, to_first, to_last = (
+        plan.places[pair:],
+        plan.firsts[pair:],
+        scratch[0],
+        scratch[1],
+    )
+    for k in range(len(firsts)):
+        # Some of these lie down a column, but the next rows read on along the same cache lines.
+        i, j = min(old, firsts[k]), max(old, firsts[k])
+        to_first[k] = matrix[np.uint64((i * (stride - i) >> 1) + j - 1)]
+    _pick(out, -skipped, places, False, to_last)
+    heights, a, b = plan.heights[pair:], plan.first_sizes[pair:], plan.last_sizes[pair:]
+    for k in range(len(places)):
+        value = to_first[k] * to_first[k] if squares else to_first[k]
+        to_last[k] = merged(method, value, to_last[k], heights[k], a[k], b[k], size)
+    for k in range(len(places)):
+        out[np.uint64(places[k] - skipped)] = to_last[k]
 
 
 @kernel()
-def shrink(
-    method: int, matrix: Array, squares: bool, plan: Round, rows: tuple[int, int], out: Array
-) -> None:
+def shrink(method: int, source: Source, plan: Round, rows: tuple[int, int], out: Array) -> None:
     """Write a run of rows of the condensed matrix that is left after a round."""
-    scratch = np.empty(len(plan.lasts))
-    pair = start = 0
+    scratch = np.empty((3, len(plan.lasts)))
+    pair, start = _count_below(plan.places, rows[0]), 0
     for new in range(rows[0], rows[1]):
-        while pair < len(plan.places) and plan.places[pair] <= new:
-            pair += 1
-        sizes, last = plan.sizes[new + 1 :], plan.lasts[new]
-        row = out[start : start + len(sizes)]
-        start += len(row)
-        _to_later(method, matrix, squares, plan, last, pair, row)
-        if pair and plan.places[pair - 1] == new:
-            first, height = plan.firsts[pair - 1], plan.heights[pair - 1]
-            _to_later(method, matrix, squares, plan, first, pair, scratch[: len(row)])
-            _merge_rows(
-                method, row, scratch, height, plan.old_sizes[last], plan.old_sizes[first], sizes
-            )
+        own, sizes = pair, plan.sizes[new + 1 :]
+        pair += pair < len(plan.places) and plan.places[pair] == new
+        row, other = out[start : start + len(sizes)], scratch[2, : len(sizes)]
+        for part in range(1 + pair - own):
+            old = plan.firsts[own] if part else plan.lasts[new]
+            _to_later(method, source, plan, old, pair, scratch, other if part else row)
+        if pair > own:
+            a, b = plan.last_sizes[own], plan.first_sizes[own]
+            _merge_rows(method, row, other, plan.heights[own], a, b, sizes)
+        start += len(sizes)
 
 
 @kernel()
@@ -178,13 +203,6 @@ def _release_row(chain: Chain, slot: int) -> None:
 
 
 @kernel()
-def _read_row(matrix: Array, squares: bool, unmerged: Array, slot: int, row: Array) -> None:
-    for k in range(len(unmerged)):
-        if unmerged[k] != slot:
-            row[np.uint64(unmerged[k])] = _entry(matrix, len(row), squares, slot, unmerged[k])
-
-
-@kernel()
 def adopt_row(chain: Chain, slot: int) -> None:
     """Give `slot` the first free row, which holds its dissimilarities to the unmerged slots."""
     rows, holders, held, count = chain.rows, chain.holders, chain.held, chain.counts[ROWS_HELD]
@@ -217,10 +235,10 @@ def _merge(chain: Chain, method: int, a: int, b: int) -> None:
 
 
 @kernel()
-def advance(chain: Chain, method: int, matrix: Array, squares: bool, until: int) -> int:
+def advance(chain: Chain, method: int, source: Source, until: int) -> int:
     """Go on until `until` merges are made, and return −1.
 
-    With an empty `matrix`, stop sooner at a slot that needs `adopt_row`, and return it.
+    With an empty matrix, stop sooner at a slot that needs `adopt_row`, and return it.
     """
     sizes, rows, row_of, links, counts = (
         chain.sizes,
@@ -234,10 +252,11 @@ def advance(chain: Chain, method: int, matrix: Array, squares: bool, until: int)
         tip, previous = links[length - 1], links[max(length - 2, 0)]
         slot = tip if row_of[tip] < 0 else previous
         if row_of[slot] < 0:
-            if len(matrix) == 0:
+            if len(source[0]) == 0:
                 return slot  # type: ignore[no-any-return]
             row = rows[chain.held[counts[ROWS_HELD]]]
-            _read_row(matrix, squares, chain.unmerged[: counts[UNMERGED]], slot, row)
+            earlier = _count_below(chain.unmerged[: counts[UNMERGED]], slot)
+            _read_row(source, slot, chain.unmerged[:earlier], row)
             adopt_row(chain, slot)
             continue
         row = rows[row_of[tip]]

@@ -26,6 +26,23 @@ def _rank(value: float) -> np.int64:
 
 
 @kernel()
+def _offer_row(row: Array, i: int, first: int, groups: Array, ranks: Array, keys: Array) -> None:
+    group, others, their_ranks, their_keys = groups[i], groups[first:], ranks[first:], keys[first:]
+    # The lean loop goes first: it keeps more reads from main memory in flight.
+    least = ranks[i]
+    for k in range(len(row)):
+        least = min(least, _rank(row[k]) if others[k] != group else NEVER)
+    least_key = keys[i] if least == ranks[i] else NEVER
+    for k in range(len(row)):
+        rank, key = _rank(row[k]) if others[k] != group else NEVER, i ^ (first + k)
+        least_key = min(least_key, key if rank == least else NEVER)
+        old_rank, old_key = their_ranks[k], their_keys[k]
+        if (rank < old_rank) | ((rank == old_rank) & (key < old_key)):
+            their_ranks[k], their_keys[k] = rank, key
+    ranks[i], keys[i] = least, least_key
+
+
+@kernel()
 def offer(values: Array, block: Block, groups: Array, ranks: Array, keys: Array) -> None:
     """Lower each object's (rank, key) to that of its nearest pair with another group."""
     first_row, row_stop, first_column, column_stop, triangular = block
@@ -33,33 +50,21 @@ def offer(values: Array, block: Block, groups: Array, ranks: Array, keys: Array)
     for i in range(first_row, min(row_stop, column_stop - 1)):
         first = max(i + 1, first_column)
         stop += column_stop - (first if triangular else first_column)
-        row, group = values[stop - (column_stop - first) : stop], groups[i]
-        others, their_ranks, their_keys = groups[first:], ranks[first:], keys[first:]
-        least = NEVER
-        for k in range(len(row)):
-            rank, key = _rank(row[k]), i ^ (first + k)
-            rank = rank if others[k] != group else NEVER
-            least = min(least, rank)
-            old_rank, old_key = their_ranks[k], their_keys[k]
-            if (rank < old_rank) | ((rank == old_rank) & (key < old_key)):
-                their_ranks[k], their_keys[k] = rank, key
-        if least <= ranks[i]:
-            least_key = keys[i] if least == ranks[i] else NEVER
-            for k in range(len(row)):
-                nearest = (_rank(row[k]) == least) & (others[k] != group)
-                least_key = min(least_key, i ^ (first + k) if nearest else NEVER)
-            ranks[i], keys[i] = least, least_key
+        _offer_row(values[stop - (column_stop - first) : stop], i, first, groups, ranks, keys)
 
 
 @kernel()
 def offer_groups(values: Array, first_row: int, groups: Array, ranks: Array, keys: Array) -> None:
     """Lower (rank, key)[a, b] to the nearest pair i < j from group a to b; the key is i N + j."""
     objects, i, start = len(groups), first_row, 0
+    row_ranks = np.empty(objects, np.int64)
     while start < len(values):
         row, others = values[start : start + objects - i - 1], groups[i + 1 :]
         own_ranks, own_keys = ranks[groups[i]], keys[groups[i]]
         for k in range(len(row)):
-            rank, other = _rank(row[k]), np.uint64(others[k])
+            row_ranks[k] = _rank(row[k])
+        for k in range(len(row)):
+            rank, other = row_ranks[k], np.uint64(others[k])
             if rank < own_ranks[other]:
                 own_ranks[other], own_keys[other] = rank, i * objects + i + 1 + k
         i, start = i + 1, start + len(row)

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from spanwatch.core.arrays import Floats, Integers
-from spanwatch.core.errors import one_of
-from spanwatch.core.memory import Memory, memory_budget
+from spanwatch.core.errors import InputError, one_of
+from spanwatch.core.memory import Memory, memory_budget, require_memory
 from spanwatch.core.results import Result
-from spanwatch.symbolic.distances import interval_pairs
-from spanwatch.symbolic.indexes import Dispersion, Scores, _measure, index_names
+from spanwatch.symbolic.agglomeration.matrix import chain_bytes
+from spanwatch.symbolic.distances import IntervalPairs, interval_pairs
+from spanwatch.symbolic.indexes import Dispersion, Scores, assess, index_names
 from spanwatch.symbolic.metrics import Metric
-from spanwatch.symbolic.pairs import Pairs, StoredPairs, Values
-from spanwatch.symbolic.tree import METHODS, cluster_counts, cut, linkage
+from spanwatch.symbolic.pairs import ObjectPairs, StoredPairs, Values, pair_count
+from spanwatch.symbolic.tree import METHODS, build_tree, cluster_counts
+from spanwatch_kernels import trees as kernels
 
 ONE_PASS_INDEXES = (
     "silhouette",
@@ -22,6 +24,10 @@ ONE_PASS_INDEXES = (
     "calinski_harabasz",
     "calinski_harabasz_plain",
 )
+# Small arrays up to this total are not counted against a budget.
+_UNCOUNTED_BYTES = 2**20
+# The rest is left to the allocator and the interpreter, for callers who watch the whole process.
+_SHARE_USED = 0.875
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,17 +71,32 @@ def cluster_intervals(
     names = index_names(indexes)
     intervals = interval_pairs(lower, upper, metric, dtype, workers, scale=scale, gamma=gamma)
     objects = intervals.objects
+    if objects < 2:
+        raise InputError(f"a tree needs at least 2 objects; got {objects}")
     if clusters is None:
         clusters = np.arange(2, min(objects, 8) + 1)
     counts = cluster_counts(clusters, objects).ravel()
-    budget = memory_budget(memory, wanted=64 * objects**2)
-    distances = intervals.condensed(workers)
-    pairs: Pairs = StoredPairs(distances)
-    tree = linkage(distances, method, workers)
-    labels = cut(tree, counts)
-    sums = ("within", "between", "total", "separation")
-    values = _measure(pairs, labels, (*names, *sums), workers, budget)
-    dispersion = Dispersion(**{name: values.pop(name) for name in sums})
+    budget = _working_budget(intervals, counts, memory)
+    matrix_bytes = pair_count(objects) * intervals.dtype.itemsize
+    pairs: ObjectPairs = intervals
+    distances = None
+    if matrix_bytes + chain_bytes(objects) <= budget:
+        distances = intervals.condensed(workers)
+        pairs, budget = StoredPairs(distances), budget - matrix_bytes
+    tree = build_tree(pairs, method, budget, workers)
+    labels = kernels.cut(tree[:, :2].astype(np.int64), counts)
+    scores, dispersion = assess(pairs, labels, names, workers, max(budget, _UNCOUNTED_BYTES))
     return Clustering(
-        intervals.formula.name, method, counts, labels, Scores(values), dispersion, tree, distances
+        intervals.formula.name, method, counts, labels, scores, dispersion, tree, distances
     )
+
+
+def _working_budget(intervals: IntervalPairs, counts: Integers, memory: Memory) -> float:
+    """The bytes left for matrices and tiles, after what grows in step with the objects."""
+    objects = intervals.objects
+    linear = objects * (32 * intervals.cost + 32 * len(counts) + 256)
+    counted = max(linear - _UNCOUNTED_BYTES, 0)
+    budget = memory_budget(memory, wanted=linear + 64 * objects**2)
+    what, way_out = f"clustering {objects:,} objects", "allow more memory, or pass fewer objects"
+    require_memory((counted + 64 * objects) / _SHARE_USED, what, way_out, budget)
+    return _SHARE_USED * budget - counted

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from spanwatch.core.arrays import Floats, Integers, read_only
+from spanwatch.core.arrays import Booleans, Floats, Integers, read_only
 from spanwatch.core.errors import InputError, one_of
 from spanwatch.core.memory import require_memory
 from spanwatch.core.threads import run_blocks
@@ -109,7 +109,7 @@ class IntervalPairs(ObjectPairs):
         run = self._room(row_offset(self.objects, rows.stop) - first, out)
         block = rows.start, rows.stop, rows.start, self.objects, True
         if not self.formula.fill(self.table, block, run):
-            place = first + np.isfinite(run).argmin()
+            place = first + _valid(run).argmin()
             row = max(row for row in rows if row_offset(self.objects, row) <= place)
             self._refuse(row, int(place) - row_offset(self.objects, row) + row + 1)
         return read_only(run)
@@ -117,13 +117,13 @@ class IntervalPairs(ObjectPairs):
     def tile(self, rows: range, columns: range, out: Values | None = None) -> Values:
         run = self._room(len(rows) * len(columns), out)
         block = rows.start, rows.stop, columns.start, columns.stop, False
-        finite = self.formula.fill(self.table, block, run)
+        valid = self.formula.fill(self.table, block, run)
         tile = run.reshape(len(rows), len(columns))
         if self.formula.custom_phi is not None:  # Its φ(a, a) may be anything.
             corner = max(rows.start, columns.start)
             np.fill_diagonal(tile[corner - rows.start :, corner - columns.start :], 0)
-        if not finite and not np.isfinite(tile).all():
-            row, column = np.argwhere(~np.isfinite(tile))[0]
+        if not valid and not _valid(tile).all():
+            row, column = np.argwhere(~_valid(tile))[0]
             self._refuse(rows[row], columns[column])
         return read_only(tile)
 
@@ -160,9 +160,13 @@ class IntervalPairs(ObjectPairs):
                 fault = "negative" if value < 0 else "NaN" if np.isnan(value) else "infinite"
                 raise InputError(f"dissimilarity {self.formula.name!r} is {fault}: {call}")
         raise InputError(
-            f"dissimilarity {self.formula.name!r} overflows {self.dtype}; "
+            f"dissimilarity {self.formula.name!r} exceeds {kernels.LARGEST} or overflows {self.dtype}; "
             "use larger units, or scale='span'"
         )
+
+
+def _valid(values: Values) -> Booleans:
+    return values <= np.float64(kernels.LARGEST)
 
 
 def _precision(dtype: Any) -> np.dtype[Any]:

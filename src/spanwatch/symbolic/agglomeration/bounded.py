@@ -4,13 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats, Integers, read_only
-from spanwatch.core.progress import report_progress
+from spanwatch.core.arrays import Floats, read_only
 from spanwatch.core.threads import run_blocks
 from spanwatch.symbolic.agglomeration.clusters import ClusterPairs, Partition, chunks
 from spanwatch.symbolic.agglomeration.matrix import chain_bytes, merge_matrix, new_chain
 from spanwatch.symbolic.agglomeration.nearest import Nearest
-from spanwatch.symbolic.agglomeration.plan import Plan
+from spanwatch.symbolic.agglomeration.plan import Plan, renamed, report_left
 from spanwatch.symbolic.pairs import ObjectPairs
 from spanwatch_kernels import linkage as kernels
 
@@ -22,21 +21,21 @@ def merge_bounded(pairs: ObjectPairs, plan: Plan) -> Floats:
     """All merges: by rounds while those merge many, by the chain when not, at last in memory."""
     partition, named = Partition.singletons(pairs.objects), []
     chain_from: int | None = None  # The object at which the chain starts, once rounds are over.
-    while (count := len(partition.sizes)) > 1:
-        clusters = ClusterPairs(pairs, partition, plan)
-        if 2 * chain_bytes(count) <= plan.room:
-            merges = merge_matrix(clusters, partition.sizes, plan, squares=False)
-        elif chain_from is None:
-            merges = _round(clusters, plan)
+    while (count := len(partition.sizes)) > 1 and 2 * chain_bytes(count) > plan.room:
+        if chain_from is None:
+            merges = _round(ClusterPairs(pairs, partition, plan), plan)
         else:
-            merges = _chain(clusters, partition, partition.labels[chain_from], plan)
-        ends: Integers = partition.names[merges[:, :2].astype(np.int64)]
+            merges = _chain(ClusterPairs(pairs, partition, plan), partition, chain_from, plan)
+        named.append(renamed(merges, partition.names))
         if chain_from is not None or len(merges) < _WORTH_A_ROUND * count:
-            chain_from = ends[-1, 0]
-        named.append(np.column_stack([ends, merges[:, 2]]))
+            chain_from = int(named[-1][-1, 0])
         partition = partition.after(merges)
-        del clusters  # Its copy of the objects goes before the next is made.
-        report_progress("tree", pairs.objects - len(partition.sizes), pairs.objects - 1)
+        report_left(len(partition.sizes), pairs.objects)
+    if count > 1:
+        rest = merge_matrix(
+            ClusterPairs(pairs, partition, plan), partition.sizes, plan, squares=False
+        )
+        named.append(renamed(rest, partition.names))
     return np.concatenate(named)
 
 
@@ -62,13 +61,14 @@ def _chain(clusters: ClusterPairs, partition: Partition, start: int, plan: Plan)
     """Follow the chain, computing each row that it asks for, until merged rows fill the budget."""
     count = clusters.objects
     rows = int(min(plan.room, chain_bytes(count)) // (8 * count))
-    chain, no_matrix = new_chain(partition.sizes, rows, start), read_only(np.empty(0))
-    merged_before = len(partition.labels) - count
-    while (slot := kernels.advance(chain, plan.method, no_matrix, False, count - 1)) >= 0:
+    chain, no_matrix = (
+        new_chain(partition.sizes, rows, partition.labels[start]),
+        read_only(np.empty(0)),
+    )
+    while (slot := kernels.advance(chain, plan.method, (no_matrix, False), count - 1)) >= 0:
         if (held := chain.counts[kernels.ROWS_HELD]) == rows:
             break
         clusters.tile(range(slot, slot + 1), range(count), chain.rows[chain.held[held]])
         kernels.adopt_row(chain, slot)
-        merged = merged_before + int(chain.counts[kernels.MERGES])
-        report_progress("tree", merged, len(partition.labels) - 1)
+        report_left(count - int(chain.counts[kernels.MERGES]), len(partition.labels))
     return chain.merges[: chain.counts[kernels.MERGES]]

@@ -3,17 +3,16 @@
 import numpy as np
 
 from spanwatch.core.arrays import Floats, read_only
-from spanwatch.core.progress import report_progress
 from spanwatch.core.threads import run_blocks
 from spanwatch.symbolic.agglomeration.nearest import Nearest
-from spanwatch.symbolic.agglomeration.plan import Plan
+from spanwatch.symbolic.agglomeration.plan import Plan, renamed, report_left
 from spanwatch.symbolic.pairs import Pairs, Values, pair_count, row_blocks, row_offset
 from spanwatch_kernels import linkage as kernels
 
 # A round must merge this share of the clusters. The matrices then shrink geometrically, which
 # keeps the time O(N²), and at about this share the chain is as quick.
 _WORTH_A_ROUND = 0.04
-_FEWEST_FOR_A_ROUND = 800
+_FEWEST_FOR_A_ROUND = 1200
 _PAIRS_PER_BLOCK = 2**18
 
 
@@ -51,15 +50,17 @@ def merge_matrix(pairs: Pairs, sizes: Floats, plan: Plan, *, squares: bool) -> F
     if pairs.objects >= _FEWEST_FOR_A_ROUND and 2 * chain_bytes(pairs.objects) <= plan.budget:
         rounds.run()
     slots = len(rounds.sizes)
-    chain, matrix = new_chain(rounds.sizes, _most_rows(slots)), read_only(rounds.matrix)
+    chain, matrix = (
+        new_chain(rounds.sizes, _most_rows(slots), rounds.start),
+        read_only(rounds.matrix),
+    )
     stride = 2**23 // slots + 1
     for until in (*range(stride, slots - 1, stride), slots - 1):
-        kernels.advance(chain, plan.method, matrix, rounds.squares, until)
-        report_progress("tree", pairs.objects - slots + until, pairs.objects - 1)
+        kernels.advance(chain, plan.method, (matrix, rounds.squares), until)
+        report_left(slots - until, rounds.objects)
     if not rounds.merges:
         return chain.merges
-    chain.merges[:, :2] = rounds.names[chain.merges[:, :2].astype(np.int64)]
-    return np.concatenate([*rounds.merges, chain.merges])
+    return np.concatenate([*rounds.merges, renamed(chain.merges, rounds.names)])
 
 
 class _Rounds:
@@ -68,15 +69,17 @@ class _Rounds:
     def __init__(self, pairs: Pairs, sizes: Floats, plan: Plan, squares: bool) -> None:
         self.matrix, self._ours = pairs.condensed(plan.workers), not pairs.stored
         self.sizes, self.squares, self._plan = sizes, squares, plan
-        self.names = np.arange(pairs.objects)
+        self.names, self.objects = np.arange(pairs.objects), int(sizes.sum())
         self.merges: list[Floats] = []
+        self.start = 0  # Where the chain should start.
 
     def run(self) -> None:
-        objects, nearest = len(self.sizes), self._search()
+        nearest = self._search()
         spare: Values | None = None
         while len(self.sizes) >= _FEWEST_FOR_A_ROUND:
             merging = self._round(nearest)
             if len(merging.places) < _WORTH_A_ROUND * len(self.sizes):
+                self.start = merging.firsts[merging.heights.argmin()]
                 return
             ends = self.names[merging.firsts], self.names[merging.lasts[merging.places]]
             self.merges.append(np.column_stack([*ends, merging.heights]))
@@ -86,7 +89,7 @@ class _Rounds:
             spare, self.matrix = self.matrix if self._ours else None, smaller
             self.names, self.sizes = self.names[merging.lasts], merging.sizes
             self._ours, self.squares = True, False
-            report_progress("tree", objects - len(self.sizes), objects - 1)
+            report_left(len(self.sizes), self.objects)
 
     def _search(self) -> Nearest:
         count = len(self.sizes)
@@ -106,7 +109,8 @@ class _Rounds:
         lasts = np.flatnonzero(sizes)
         heights = heights**2 if self.squares else heights
         places = lasts.searchsorted(seconds)
-        return kernels.Round(lasts, places, firsts, heights, self.sizes, sizes[lasts])
+        parts = self.sizes[firsts], self.sizes[seconds]
+        return kernels.Round(lasts, places, firsts, heights, *parts, self.sizes, sizes[lasts])
 
     def _shrink(self, merging: kernels.Round, smaller: Values) -> Nearest:
         """Fill `smaller`, and search each block of it while that is still in the cache."""
@@ -115,7 +119,7 @@ class _Rounds:
 
         def write(rows: range) -> None:
             run = smaller[row_offset(count, rows.start) :]
-            kernels.shrink(method, matrix, self.squares, merging, (rows.start, rows.stop), run)
+            kernels.shrink(method, (matrix, self.squares), merging, (rows.start, rows.stop), run)
             nearest.offer(run, rows)
 
         run_blocks(write, row_blocks(count, _PAIRS_PER_BLOCK), self._plan.workers)
