@@ -1,1 +1,5 @@
 """Modal surveys: fingerprints, fusion, the beam model and the locator."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import linalg
 
 from spanwatch.core.arrays import Floats, Integers, as_floats
 from spanwatch.core.errors import InputError
@@ -181,16 +181,16 @@ def inertia(mass: Floats, fields: Floats) -> Floats:
     return product
 
 
-def sensor_matrix(beam: Beam, positions: Floats) -> sparse.csr_array:
+def sensor_matrix(beam: Beam, positions: Floats) -> Floats:
     """(sensors, freedoms): reads the deflection at each position, with the element's sag."""
     element = np.clip(np.searchsorted(beam.nodes, positions) - 1, 0, len(beam.lengths) - 1)
     length = beam.lengths[element]
     along = (positions - beam.nodes[element]) / length
     sag = length * along * (1 - along) / 2
-    weights = np.column_stack([1 - along, sag, along, -sag]).ravel()
-    freedoms = (2 * element[:, None] + np.arange(4)).ravel()
-    starts = 4 * np.arange(len(positions) + 1)
-    return sparse.csr_array((weights, freedoms, starts), (len(positions), 2 * len(beam.nodes)))
+    matrix = np.zeros((len(positions), 2 * len(beam.nodes)))
+    weights = np.column_stack([1 - along, sag, along, -sag])
+    np.put_along_axis(matrix, 2 * element[:, None] + np.arange(4), weights, axis=1)
+    return matrix
 
 
 def _assemble(elements: Floats) -> Floats:

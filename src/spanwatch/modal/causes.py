@@ -57,8 +57,8 @@ class Candidates:
 
     @property
     def element(self) -> float:
-        """The length of the shortest zones."""
-        return float(self.ends[0] - self.starts[0])
+        """The length of the shortest zones, which come first; 0 if there are none."""
+        return float(self.lengths[:1].sum())
 
 
 @dataclass(frozen=True)

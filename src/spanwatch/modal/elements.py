@@ -23,7 +23,7 @@ def bending_stiffness(length: ArrayLike, bending: ArrayLike, shear: ArrayLike = 
             [six, far, -six, near],
         ]
     )
-    return np.moveaxis(matrix * flexural / (span**3 * (1.0 + phi)), (0, 1), (-2, -1))
+    return np.asarray(np.moveaxis(matrix * flexural / (span**3 * (1.0 + phi)), (0, 1), (-2, -1)))
 
 
 def consistent_mass(length: ArrayLike, mass: ArrayLike, rotary: ArrayLike = 0.0) -> Floats:

@@ -6,8 +6,9 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.modal.beam import Beam, Vibration, sensor_matrix, vibrate
+from spanwatch.modal.findings import Noise
 from spanwatch.modal.fingerprints import element_length
-from spanwatch.modal.pairing import mac, match
+from spanwatch.modal.pairing import PairedModes, listed, mac, match
 from spanwatch.modal.sensitivity import Sensitivity, sensitivity
 
 # Log-normal priors, as (median, sd of the logarithm), in units of EI and the mean span.
@@ -20,6 +21,7 @@ _HAUNCH_SIZE = 0.2
 _ROTARY_SHARE = 0.1  # Of EI/GA. Rotary inertia acts like shear, so only their sum can be fitted.
 
 _LEAST_MAC = 0.6
+_WORST_MISFIT = 0.15
 _FREQUENCY_ERROR = 0.001
 _LEAST_SHAPE_ERROR = 3e-4
 # The longest step of each round, in prior standard deviations. Shrinking them ends any cycle.
@@ -90,16 +92,28 @@ class _Family:
         return np.concatenate(blocks, axis=2)
 
 
-def fit_beam(
-    spans: Floats, positions: Floats, shapes: Floats, frequencies: Floats, noise: Floats
-) -> Fit | None:
-    """The most probable beam, by Gauss-Newton steps; None if no mode looks like a beam's.
+def unlike_a_beam(supports: Floats) -> str:
+    """What to tell the user when there is no fit."""
+    return (
+        f"A beam on supports at {listed(supports)} m does not vibrate like the survey before: "
+        "check the spans and the sensor positions."
+    )
 
-    `shapes` have unit rms and `noise` is each one's standard deviation. The error that the fit
-    allows grows with what it cannot explain, so a poor model is not bent to follow the noise.
-    """
-    family = _Family(spans)
-    count = min(shapes.shape[1] + len(spans) + 1, len(family.plain.lengths) // 2)
+
+def fit_beam(paired: PairedModes, supports: Floats, noise: Noise) -> Fit | None:
+    """The most probable beam under the survey before, or None if it is a poor likeness."""
+    errors = noise.shape / np.sqrt(len(paired.before))
+    fit = _descend(_Family(np.diff(supports)), paired, errors)
+    if fit is None or fit.misfit > _WORST_MISFIT or 2 * (fit.modes >= 0).sum() < len(fit.modes):
+        return None
+    return fit
+
+
+def _descend(family: _Family, paired: PairedModes, noise: Floats) -> Fit | None:
+    """Gauss-Newton steps. The error allowed grows with the misfit, which damps the early ones."""
+    positions, shapes = paired.positions, paired.shapes_before
+    frequencies = paired.frequencies_before.mean(axis=0)
+    count = min(shapes.shape[1] + len(family.plain.supports), len(family.plain.lengths) // 2)
     parameters, start = np.zeros(family.cuts[-1]), None
     for reach in _REACHES:
         vibration = vibrate(family.beam(parameters), count, start)
@@ -140,4 +154,4 @@ def _step(rows: Floats, parameters: Floats) -> tuple[Floats, float]:
     gap, slopes = rows[:, 0], rows[:, 1:]
     pull = slopes.T @ gap - parameters
     step = np.linalg.solve(slopes.T @ slopes + np.eye(len(pull)), pull)
-    return step, float(step @ pull)
+    return np.asarray(step, np.float64), float(step @ pull)

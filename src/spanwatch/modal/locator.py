@@ -9,14 +9,12 @@ from spanwatch.core.errors import InputError
 from spanwatch.modal.beam import support_positions
 from spanwatch.modal.findings import Evidence, Location, ModelFit, Noise
 from spanwatch.modal.fingerprints import rank_paired
-from spanwatch.modal.fitting import Fit, fit_beam
+from spanwatch.modal.fitting import Fit, fit_beam, unlike_a_beam
 from spanwatch.modal.inference import common_shift, explain, observed_change
 from spanwatch.modal.noise import Given, noise_model
 from spanwatch.modal.pairing import PairedModes, Surveys, listed, pair_modes
 from spanwatch.modal.posterior import damage_along
 from spanwatch.modal.verdict import judge
-
-_WORST_MISFIT = 0.15
 
 
 def locate(
@@ -52,7 +50,7 @@ def locate(
     given = Given(shape_noise, frequency_noise)
     noise = noise_model(paired, given, observed_change(paired)).stated
     supports = None if spans is None else support_positions(spans)
-    fit = None if supports is None else _fit(paired, noise, supports)
+    fit = None if supports is None else fit_beam(paired, supports, noise)
 
     if fit is None:
         explanation = explain(paired, None, given)
@@ -85,15 +83,6 @@ def locate(
     )
 
 
-def _fit(paired: PairedModes, noise: Noise, supports: Floats) -> Fit | None:
-    errors = noise.shape / np.sqrt(len(paired.before))
-    hertz = paired.frequencies_before.mean(axis=0)
-    fit = fit_beam(np.diff(supports), paired.positions, paired.shapes_before, hertz, errors)
-    if fit is None or fit.misfit > _WORST_MISFIT or 2 * (fit.modes >= 0).sum() < len(fit.modes):
-        return None
-    return fit
-
-
 def _model_fit(fit: Fit) -> ModelFit:
     beam = fit.vibration.beam
     return ModelFit(fit.modes, fit.misfit, beam.centres, beam.bending / beam.bending.mean())
@@ -106,10 +95,7 @@ def _notes(
     if supports is None:
         notes.append("Without spans no site is named. The ranking peaks somewhere in any case.")
     elif fit is None:
-        notes.append(
-            f"A beam on supports at {listed(supports)} m does not vibrate like the survey before, "
-            "so no site is named: check the spans and the sensor positions."
-        )
+        notes.append(f"{unlike_a_beam(supports)} No site is named.")
     elif (fit.modes < 0).any():
         unlike = listed(paired.modes[fit.modes < 0] + 1)
         notes.append(f"Modes unlike any bending mode of the beam, not used to place: {unlike}.")

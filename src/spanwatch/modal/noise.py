@@ -118,7 +118,7 @@ def _spectrum(scatter: Floats) -> Floats:
     draws, size = scatter.shape
     squares = (scatter**2).sum(axis=0) / draws
     variances = np.empty(size)
-    edges = [edge for edge in 2 ** np.arange(1, 20) if 2 * edge <= size + 1]
+    edges = [2**octave for octave in range(1, (size + 1).bit_length() - 1)]
     end = size
     for start, split in zip([0, *edges][-2::-1], edges[::-1], strict=True):
         critical = special.fdtri(draws * (split - start), draws * (end - split), 0.98)

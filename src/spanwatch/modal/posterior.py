@@ -59,9 +59,9 @@ def posterior(scenes: list[Scene]) -> Posterior:
     members, sizes = padded("members", -1).astype(np.int64), padded("sizes", 0)
     strengths = np.abs(sizes) * np.linalg.norm(causes.effects, axis=0)[members]
     strongest = strengths.argmax(axis=1)
-    kinds, lengths = causes.kinds[members], causes.lengths
+    kinds = causes.kinds[members]
     # A loss of a percent or two over metres is drift, wherever it peaks.
-    least = 0.01 * np.minimum(lengths[members] / lengths[:1], 2.5)
+    least = 0.01 * np.minimum(causes.lengths[members] / causes.element, 2.5)
     losses = (kinds <= Kind.BENDING) & (sizes > least)
     leading = (losses | (kinds == Kind.SENSOR))[np.arange(len(rows)), strongest]
     counts = [len(sets.members) for _, sets in levels]

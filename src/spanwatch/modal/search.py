@@ -239,9 +239,8 @@ def _with_true_prior(found: Sets, problem: Problem) -> Sets:
     signs[problem.candidates.kinds[found.members] > Kind.BENDING] = 1.0
     log_weights = found.log_weights + np.log(signs * ratios.mean(axis=0)).sum(axis=1)
     order = np.argsort(found.members, axis=1)
-    ordered = (np.take_along_axis(each, order, 1) for each in (found.members, sizes, variances))
-    members, sizes, variances = ordered
-    return Sets(members, sizes, variances, log_weights, found.misfits)
+    each = np.arange(len(order))[:, None], order
+    return Sets(found.members[each], sizes[each], variances[each], log_weights, found.misfits)
 
 
 def _merge(*parts: Sets) -> Sets:

@@ -36,7 +36,7 @@ def sensitivity(
     ∂ln fᵢ = −φᵢᵀ(λᵢ∂M − ∂K)φᵢ / 2λᵢ. One banded solve a mode gives the whole sum.
     """
     beam = vibration.beam
-    reader = sensor_matrix(beam, positions).toarray()
+    reader = sensor_matrix(beam, positions)
     fields = np.array(
         [_influence(vibration, mode, reader, measured[:, i]) for i, mode in enumerate(modes)]
     )

@@ -56,7 +56,7 @@ def as_shapes(shapes: object, name: str) -> NDArray[Any]:
     array = as_array(shapes, name)
     if array.dtype.kind == "c":
         real, imaginary = (as_shapes(part, name) for part in (array.real, array.imag))
-        return real + 1j * imaginary
+        return np.asarray(real + 1j * imaginary)
     values = as_floats(array, name, ndim=(1, 2), missing=True)
     return values.reshape(len(values), -1)
 

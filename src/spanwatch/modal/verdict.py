@@ -102,8 +102,8 @@ def _likeliest(found: Posterior) -> str:
     name = max(spread, key=lambda each: spread[each])
     others = np.flatnonzero(~found.damage.any(axis=1))
     if found.weights[others].sum() > sum(spread.values()):
-        row = others[0]
-        return f"most like {_local_cause(found, row, found.strongest[row])}"
+        row = int(others[0])
+        return f"most like {_local_cause(found, row, int(found.strongest[row]))}"
     return f"most like {_SPREAD_CAUSES[name]}"
 
 
@@ -111,7 +111,7 @@ def _other_causes(found: Posterior) -> list[str]:
     """What the best explanation by damage needs besides."""
     row = int(found.damage.any(axis=1).argmax())
     slots = np.flatnonzero((found.members[row] >= 0) & ~found.damage[row])
-    causes = [_local_cause(found, row, slot) for slot in slots]
+    causes = [_local_cause(found, row, int(slot)) for slot in slots]
     if found.scene_of[row]:
         causes.append(_SPREAD_CAUSES[found.scenes[found.scene_of[row]].name])
     return [f"There are also signs of {cause}." for cause in causes]
