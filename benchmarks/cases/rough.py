@@ -55,8 +55,7 @@ def kmeans(objects, kind="Gaussian", peer=ckmeans.ckmeans):
 
     def check(bins, clusters):
         means = [[np.mean(cluster) for cluster in column] for column in clusters]
-        # Among a million values, optima that differ by a few of them tie to rounding.
-        assert_allclose(bins.centres, means, atol=1e-4)
+        assert_allclose(bins.centres, means, atol=1e-9)
 
     return Race(
         lambda workers: sw.rough.kmeans_1d(values, BINS, workers=workers),

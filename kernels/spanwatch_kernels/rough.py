@@ -8,10 +8,9 @@ from spanwatch_kernels.jit import kernel
 
 Integers = NDArray[np.int64]
 Words = NDArray[np.uint64]
-Rows = NDArray[np.uint32]
 
+MOST_PILES = 2**10  # The top bits of a hash pick the pile, and the next ones the slot.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_BATCH = 256
 
 
 @kernel()
@@ -36,43 +35,79 @@ def pack(table: Words, fields: Words, shifts: Words, edges: Integers, keys: Word
             keys[i, word] = key
 
 
-@kernel()
-def find_firsts(keys: Words, mask: Words, slots: Rows, firsts: Rows) -> np.uint64:
-    """For each row, find the first that equals it in the bits of `mask`.
+@kernel(inline=True)
+def _mix(mixed: np.uint64, word: np.uint64) -> np.uint64:
+    mixed = (mixed ^ word) * _GOLDEN
+    return (mixed ^ (mixed >> uint64(32))) * _GOLDEN
 
-    `slots` is an empty hash table of 2^n > len(keys) zeros, which come to hold rows plus one.
-    The returned word means nothing, but keeps the compiler from dropping the early reads.
+
+@kernel()
+def deal(
+    keys: Words, mask: Words, decision: Words, first_row: int, records: Words, edges: Integers
+) -> None:
+    """Sort a block of rows into piles by hash, so that equal keys share a pile.
+
+    A record is the row's number, its decision and its key under `mask`. The piles, a power of
+    two of them, come to lie in `records` between the `edges`, which start as zeros.
     """
-    last, one, early = uint64(len(slots) - 1), uint64(1), uint64(0)
-    for start in range(0, len(keys), _BATCH):
-        batch = range(uint64(start), uint64(min(start + _BATCH, len(keys))))
-        for i in batch:
-            mixed = uint64(0)
-            for word in range(len(mask)):
-                mixed = (mixed ^ (keys[i, word] & mask[word])) * _GOLDEN
-                mixed = (mixed ^ (mixed >> uint64(32))) * _GOLDEN
-            firsts[i] = (mixed >> uint64(32)) & last
-        # Free of branches, these reads miss the cache together instead of one by one.
-        for i in batch:
-            early ^= keys[min(uint64(slots[firsts[i]]), uint64(i)), 0]
-        for i in batch:
-            slot, first = uint64(firsts[i]), uint64(i)
-            while slots[slot]:
-                other, different = uint64(slots[slot]) - one, uint64(0)
-                for word in range(len(mask)):
-                    different |= (keys[i, word] ^ keys[other, word]) & mask[word]
-                if not different:
-                    first = other
-                    break
-                slot = (slot + one) & last
-            slots[slot], firsts[i] = first + one, first
-    return early
+    piles = np.empty(len(keys), np.uint16)
+    for i in range(len(keys)):
+        mixed = uint64(0)
+        for word in range(len(mask)):
+            mixed = _mix(mixed, keys[i, word] & mask[word])
+        piles[i] = (mixed >> uint64(54)) & uint64(len(edges) - 2)
+        edges[piles[i]] += 1
+    for pile in range(1, len(edges)):
+        edges[pile] += edges[pile - 1]
+    for i in range(len(keys)):
+        edges[piles[i]] -= 1
+        place = uint64(edges[piles[i]])
+        records[place, 0], records[place, 1] = first_row + i, decision[i]
+        for word in range(len(mask)):
+            records[place, 2 + word] = keys[i, word] & mask[word]
+
+
+@kernel(inline=True)
+def _find(records: Words, place: np.uint64, slots: NDArray[np.uint32]) -> np.uint64:
+    """The first record seen with the key of the one at `place`. A slot holds a place plus one."""
+    mixed, one, last = uint64(0), uint64(1), uint64(len(slots) - 1)
+    for word in range(2, records.shape[1]):
+        mixed = _mix(mixed, records[place, word])
+    slot = (mixed >> uint64(22)) & last
+    while slots[slot]:
+        other, different = uint64(slots[slot]) - one, uint64(0)
+        for word in range(2, records.shape[1]):
+            different |= records[place, word] ^ records[other, word]
+        if not different:
+            return other
+        slot = (slot + one) & last
+    slots[slot] = place + one
+    return place
 
 
 @kernel()
-def mark_consistent(firsts: Rows, decision: Integers, consistent: NDArray[np.bool_]) -> None:
-    """Clear `consistent` for the rows whose equals do not all share one decision."""
-    for i in range(len(firsts)):
-        consistent[firsts[i]] &= decision[i] == decision[firsts[i]]
-    for i in range(len(firsts)):
-        consistent[i] = consistent[firsts[i]]
+def mark_inconsistent(
+    records: Words, edges: Integers, piles: tuple[int, int], consistent: NDArray[np.bool_]
+) -> None:
+    """Clear `consistent` for the rows of `piles` whose equals do not all share one decision.
+
+    `edges` has a row for each block. A pile's hash table is small enough to stay in the cache.
+    """
+    for pile in range(piles[0], piles[1]):
+        size, room = 0, 1
+        for block in range(len(edges)):
+            size += edges[block, pile + 1] - edges[block, pile]
+        while room < 3 * size:
+            room *= 2
+        slots, repeats, found = np.zeros(room, np.uint32), np.empty((size, 2), np.uint32), 0
+        for block in range(len(edges)):
+            for place in range(uint64(edges[block, pile]), uint64(edges[block, pile + 1])):
+                first = _find(records, uint64(place), slots)
+                if first != place:
+                    repeats[found, 0], repeats[found, 1] = records[place, 0], records[first, 0]
+                    found += 1
+                    if records[place, 1] != records[first, 1]:
+                        consistent[records[first, 0]] = False
+        for repeat in range(found):
+            if not consistent[repeats[repeat, 1]]:
+                consistent[repeats[repeat, 0]] = False

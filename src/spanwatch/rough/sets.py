@@ -8,10 +8,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.core.errors import InputError
-from spanwatch.core.threads import run_blocks
 from spanwatch.rough.table import PackedTable
-
-_THREADED_OBJECTS = 20_000
 
 
 def lower_approximation(table: object, members: object, *, workers: int | None = None) -> Booleans:
@@ -45,8 +42,8 @@ def significance(table: object, decision: object, *, workers: int | None = None)
     """γ(C) − γ(C without a) for each attribute a: the dependence that is lost with it."""
     packed = PackedTable(table, workers)
     codes = packed.per_object(decision, "decision")
-    lost: Integers = _explained(packed, codes) - _explained_without(packed, codes, workers)
-    return lost / packed.objects
+    lost = _explained(packed, codes) - _explained_without(packed, codes)
+    return np.asarray(lost / packed.objects)
 
 
 def core(table: object, decision: object, *, workers: int | None = None) -> Integers:
@@ -63,7 +60,7 @@ def reduct(table: object, decision: object, *, workers: int | None = None) -> In
     """
     packed = PackedTable(table, workers)
     codes = packed.per_object(decision, "decision")
-    explained, without = _explained(packed, codes), _explained_without(packed, codes, workers)
+    explained, without = _explained(packed, codes), _explained_without(packed, codes)
     kept = set(range(packed.attributes))
     # The core cannot go, and all other attributes have significance 0.
     spare = np.flatnonzero(without == explained).tolist()
@@ -89,17 +86,15 @@ def _explained(packed: PackedTable, decision: Integers, attributes: set[int] | N
     return int(np.count_nonzero(packed.consistent(decision, attributes)))
 
 
-def _explained_without(packed: PackedTable, decision: Integers, workers: int | None) -> Integers:
+def _explained_without(packed: PackedTable, decision: Integers) -> Integers:
     every = range(packed.attributes)
-    threads = workers if packed.objects >= _THREADED_OBJECTS else 1
-    return np.array(
-        run_blocks(lambda a: _explained(packed, decision, {*every} - {a}), every, threads)
-    )
+    return np.array([_explained(packed, decision, {*every} - {attribute}) for attribute in every])
 
 
 def _confused_pairs(packed: PackedTable, decision: Integers, attribute: int) -> int:
     """Ordered pairs of objects that agree on `attribute` and differ in a decision from 0 to N."""
-    firsts = packed.firsts([attribute]).astype(np.int64)
-    alike = np.bincount(firsts)
-    agreeing = np.unique(firsts * packed.objects + decision, return_counts=True)[1]
+    column = packed.column(attribute)
+    values, alike = np.unique(column, return_counts=True)
+    both = values.searchsorted(column) * packed.objects + decision
+    agreeing = np.unique(both, return_counts=True)[1]
     return int(alike @ alike - agreeing @ agreeing)

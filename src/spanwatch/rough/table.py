@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from spanwatch.core.arrays import Booleans, Integers, read_only
 from spanwatch.core.codes import as_categories, to_codes
 from spanwatch.core.errors import InputError
-from spanwatch.core.threads import run_blocks
+from spanwatch.core.threads import run_blocks, worker_count
 from spanwatch_kernels import rough as kernels
 
 _BLOCK_CODES = 2**18
+_BLOCK_ROWS = 2**16
+_PILE_ROWS = 2**13
 _MOST_OBJECTS = 2**30
 
 
@@ -25,8 +27,8 @@ class PackedTable:
         self.objects, self.attributes = codes.shape
         if self.objects > _MOST_OBJECTS:
             raise InputError(f"table has {self.objects:,} rows; the limit is {_MOST_OBJECTS:,}")
-        step = max(_BLOCK_CODES // self.attributes, 1)
-        blocks = [slice(start, start + step) for start in range(0, self.objects, step)]
+        self._workers = worker_count(workers)
+        blocks = _slices(self.objects, max(_BLOCK_CODES // self.attributes, 1))
         first = _as_words(codes[0])
         varying = run_blocks(
             lambda block: kernels.varying_bits(_as_words(codes[block]), first), blocks, workers
@@ -45,26 +47,47 @@ class PackedTable:
         codes = to_codes(as_categories(values, name, ndim=(1,)))
         if len(codes) != self.objects:
             raise InputError(f"{name} has {len(codes)} values, but table has {self.objects} rows")
-        return read_only(codes)
+        return codes
 
-    def firsts(self, attributes: Iterable[int] | None = None) -> NDArray[np.uint32]:
-        """For each object, the first that `attributes` (by default all) cannot tell from it."""
+    def column(self, attribute: int) -> kernels.Words:
+        """Values that are equal exactly where the attribute's are."""
+        word = int(self._edges.searchsorted(attribute, "right")) - 1
+        values: kernels.Words = self._keys[:, word] & self._fields[attribute]
+        return values
+
+    def consistent(self, decision: Integers, attributes: Iterable[int] | None = None) -> Booleans:
+        """The objects whose decision `attributes`, by default all, determine."""
         chosen = slice(None) if attributes is None else list(attributes)
         fields = np.zeros_like(self._fields)
         fields[chosen] = self._fields[chosen]
-        mask = np.bitwise_or.reduceat(fields, self._edges[:-1])
-        # One allocation gets huge pages sooner than two, and page faults are a third of the time.
-        space = np.zeros(self.objects + (2 << self.objects.bit_length()), np.uint32)
-        firsts, slots = space[: self.objects], space[self.objects :]
-        with np.errstate(over="ignore"):  # The hash wraps, which NumPy reports if the JIT is off.
-            kernels.find_firsts(self._keys, mask, slots, firsts)
-        return firsts
-
-    def consistent(self, decision: Integers, attributes: Iterable[int] | None = None) -> Booleans:
-        """The objects whose decision `attributes` determine."""
+        records, edges = self._deal(np.bitwise_or.reduceat(fields, self._edges[:-1]), decision)
         consistent = np.ones(self.objects, bool)
-        kernels.mark_consistent(self.firsts(attributes), decision, consistent)
+
+        @np.errstate(over="ignore")
+        def mark(piles: slice) -> None:
+            kernels.mark_inconsistent(records, edges, (piles.start, piles.stop), consistent)
+
+        run_blocks(mark, _slices(edges.shape[1] - 1, _BLOCK_ROWS // _PILE_ROWS), self._workers)
         return consistent
+
+    def _deal(self, mask: kernels.Words, decision: Integers) -> tuple[kernels.Words, Integers]:
+        """Every object's record, and where each pile of each block starts among them."""
+        piles = min(1 << (self.objects // _PILE_ROWS).bit_length(), kernels.MOST_PILES)
+        blocks = _slices(self.objects, _BLOCK_ROWS)
+        records = np.empty((self.objects, 2 + len(mask)), np.uint64)
+        decisions = _as_words(decision)
+
+        @np.errstate(over="ignore")  # The hash wraps, which NumPy reports if the JIT is off.
+        def deal(block: slice) -> Integers:
+            edges, start = np.zeros(piles + 1, np.int64), int(block.start)
+            kernels.deal(self._keys[block], mask, decisions[block], start, records[block], edges)
+            return edges + start
+
+        return records, np.array(run_blocks(deal, blocks, self._workers))
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def _as_words(codes: NDArray[Any]) -> kernels.Words:

@@ -122,9 +122,9 @@ def _measure(
     sweep = Sweep(pairs, worker_count(workers), budget)
     partitions = codes.reshape(-1, pairs.objects)
     table = np.empty((len(names), len(partitions)))
-    for chain in chains(partitions):
-        measures = _Measures(sweep, chain)
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):  # An undefined index is NaN.
+        for chain in chains(partitions):
+            measures = _Measures(sweep, chain)
             for values, name in zip(table, names, strict=True):
                 values[chain.rows] = getattr(measures, name)()
     return dict(zip(names, table if codes.ndim == 2 else table[:, 0], strict=True))
