@@ -70,13 +70,13 @@ def test_every_column_of_a_table_wider_than_one_key_counts():
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("workers", [1, 3])
-def test_a_long_table_whose_codes_grow_late(workers):
+def test_a_long_table_whose_codes_grow_late():
     rng = np.random.default_rng(0)
     table, decision = rng.integers(0, 4, (70_000, 8)), rng.integers(0, 2, 70_000)
     table[-5000:, 2] += 1024
     expected = reference.positive_region(table.tolist(), decision.tolist())
-    assert_array_equal(sw.positive_region(table, decision, workers=workers), expected)
+    for workers in (1, 3):
+        assert_array_equal(sw.positive_region(table, decision, workers=workers), expected)
 
 
 @pytest.mark.parametrize(

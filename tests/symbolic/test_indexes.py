@@ -18,7 +18,7 @@ import spanwatch as sw
 from spanwatch.reference import validity as reference
 from spanwatch.symbolic import ranks
 from spanwatch.symbolic.distances import interval_pairs
-from spanwatch.symbolic.indexes import INDEXES, dispersion
+from spanwatch.symbolic.indexes import INDEXES, dispersion, least_memory
 from spanwatch.symbolic.pairs import StoredPairs
 
 TIED = st.sampled_from([0.0, -0.0, 1.0, 2.0, 3.0])
@@ -94,6 +94,16 @@ def test_a_budget_far_below_the_matrix_changes_nothing(metric, decimals, stored)
     bounded, free = sw.validity(pairs, labels[:2], memory=d.nbytes / 4), sw.validity(d, labels[:2])
     assert_same(bounded, free, rtol=1e-12)
     assert_array_equal(bounded["gamma"], free["gamma"])
+
+
+@pytest.mark.parametrize(("cuts", "names"), [(1, INDEXES), (7, ["silhouette"])])
+def test_the_least_memory_is_just_enough(cuts, names):
+    _, d, labels = tree_cuts(40)
+    pairs, labels = StoredPairs(d).take(np.arange(40)), labels[:cuts]
+    least = least_memory(40, np.arange(2, 2 + cuts), names)
+    assert_same(sw.validity(pairs, labels, names, memory=least), sw.validity(d, labels, names))
+    with pytest.raises(sw.InputError, match="allow more memory"):
+        sw.validity(pairs, labels, names, memory=least - 2)
 
 
 @given(problems(), st.integers(11, 30))

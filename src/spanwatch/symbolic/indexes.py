@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats
+from spanwatch.core.arrays import Floats, Integers
 from spanwatch.core.codes import as_categories, to_codes
 from spanwatch.core.errors import InputError, one_of
 from spanwatch.core.memory import Memory, memory_budget
@@ -15,9 +15,9 @@ from spanwatch.core.results import Result, to_json
 from spanwatch.core.threads import worker_count
 from spanwatch.symbolic.pairs import Pairs, StoredPairs, pair_count
 from spanwatch.symbolic.partitions import Chain, chains
-from spanwatch.symbolic.ranks import Ranks, rank_pairs
-from spanwatch.symbolic.sums import cluster_sums
-from spanwatch.symbolic.sweep import Sweep
+from spanwatch.symbolic.ranks import Ranks, bytes_to_rank, rank_pairs
+from spanwatch.symbolic.sums import bytes_to_sum, cluster_sums
+from spanwatch.symbolic.sweep import PIECES_SHARE, Sweep
 
 INDEXES = (
     "silhouette",
@@ -29,6 +29,7 @@ INDEXES = (
     "gamma",
 )
 LOWER_IS_BETTER = frozenset({"c_star", "c_index"})
+_RANKED = frozenset({"c_star", "c_index", "gamma"})
 _SUMS = ("within", "between", "total", "separation")
 
 
@@ -106,6 +107,13 @@ def index_names(indexes: str | Iterable[str] | None) -> tuple[str, ...]:
         return INDEXES
     names = [indexes] if isinstance(indexes, str) else indexes
     return tuple(one_of(name, INDEXES, "an index") for name in names)
+
+
+def least_memory(objects: int, clusters: Integers, names: Iterable[str]) -> int:
+    """Bytes with which `assess` accepts the cuts of a tree into `clusters`, even if recomputed."""
+    to_sum = bytes_to_sum(objects, int(clusters.max()), len(clusters))
+    to_rank = 0 if _RANKED.isdisjoint(names) else bytes_to_rank(objects)
+    return int(max(to_sum, to_rank) / (1 - PIECES_SHARE)) + 1
 
 
 def _measure(

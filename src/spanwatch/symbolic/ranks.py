@@ -85,6 +85,11 @@ class _Slab(NamedTuple):
     counts: Integers
 
 
+def bytes_to_rank(objects: int) -> int:
+    """The least memory for `rank_pairs`: a few rows, and enough to end in reasonable time."""
+    return 8 * (pair_count(objects) // _MOST_PASSES + 4 * objects)
+
+
 def rank_pairs(sweep: Sweep, chain: Chain, sums: ClusterSums) -> Ranks:
     """Sort all pairs, in O(N² log N), unless they are all equal."""
     counts = np.concatenate(([0], sums.pair_counts, sums.total(sums.pair_counts)))
@@ -105,8 +110,7 @@ class _Sorter:
         objects, pairs = sweep.pairs.objects, ranks.pairs
         self._bands = row_blocks(objects, max(_BAND_PAIRS, pairs // _MOST_BANDS))
         self._levels, self._level_bits = len(chain.rows) + 1, len(chain.rows).bit_length()
-        least = 8 * (pairs // _MOST_PASSES + 4 * objects)
-        room = sweep.room(least, f"ranking the pairs of {objects:,} objects")
+        room = sweep.room(bytes_to_rank(objects), f"ranking the pairs of {objects:,} objects")
         # A tenth of the room is left for the histograms and the cursors.
         bins = min(_MOST_BINS, pairs // 256, room // (512 * len(self._bands)))
         self._bin_bits = int(max(bins, _FEWEST_BINS)).bit_length() - 1

@@ -47,6 +47,11 @@ class ClusterSums:
         return np.add.reduceat(by_cluster, self.firsts)
 
 
+def bytes_to_sum(objects: int, atoms: int, partitions: int) -> int:
+    """The least memory for `cluster_sums`: the tables of the total and of one band."""
+    return 16 * atoms * (objects + 2 * (partitions + 1))
+
+
 def cluster_sums(sweep: Sweep, chain: Chain) -> ClusterSums:
     """Read every pair once, and refuse values that are no dissimilarities."""
     by_atom, by_level, extremes = _object_sums(sweep, chain)
@@ -80,9 +85,9 @@ def _object_sums(sweep: Sweep, chain: Chain) -> tuple[Floats, Floats, Integers]:
     """
     objects, atoms, levels = len(chain.atom_of), len(chain.joins) + 1, len(chain.rows) + 1
     bands = row_blocks(objects, max(_BAND_PAIRS, 40 * atoms * objects))
-    table_bytes = 8 * atoms * (objects + 2 * levels)
-    room = sweep.room(2 * table_bytes, f"summing from {objects:,} objects to {atoms:,} clusters")
-    at_once = int(min(room // table_bytes - 1, 8 * sweep.workers, len(bands)))
+    least = bytes_to_sum(objects, atoms, levels - 1)
+    room = sweep.room(least, f"summing from {objects:,} objects to {atoms:,} clusters")
+    at_once = int(min(2 * room // least - 1, 8 * sweep.workers, len(bands)))
     # The first of each is the total, and the others serve one band at a time.
     by_atom = np.zeros((1 + at_once, atoms, objects))
     by_level = np.zeros((1 + at_once, atoms, levels, 2))

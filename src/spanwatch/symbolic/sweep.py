@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spanwatch.core.memory import require_memory
-from spanwatch.symbolic.pairs import Pairs, StoredPairs, Values
+from spanwatch.symbolic.pairs import Pairs, Values
 
 # Enough rows for a metric to recompute them at full speed, even of 100,000 objects.
 _PIECE_BYTES = 64 * 2**20
+PIECES_SHARE = 1 / 8  # The most of a budget that recomputed rows take.
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Sweep:
     def pieces(self, band: range) -> Iterator[tuple[Values, tuple[int, int]]]:
         """The band's condensed rows, a few at a time, with their start and stop."""
         fitting = int(self._piece_bytes) // (8 * (self.pairs.objects - band.start))
-        step = len(band) if self._stored else max(fitting, 1)
+        step = len(band) if self.pairs.stored else max(fitting, 1)
         for start in range(band.start, band.stop, step):
             stop = min(start + step, band.stop)
             yield self.pairs.rows(range(start, stop)), (start, stop)
@@ -29,15 +30,11 @@ class Sweep:
     def room(self, needed: float, what: str) -> float:
         """Bytes that the pieces leave, which must be at least `needed`."""
         # A thread still holds one piece while it computes the next.
-        pieces = 0 if self._stored else 2 * self.workers * self._piece_bytes
+        pieces = 0 if self.pairs.stored else 2 * self.workers * self._piece_bytes
         way_out = "allow more memory, or pass fewer clusters or objects"
         require_memory(needed + pieces, what, way_out, self.budget)
         return self.budget - pieces
 
     @property
-    def _stored(self) -> bool:
-        return isinstance(self.pairs, StoredPairs) and self.pairs.order is None
-
-    @property
     def _piece_bytes(self) -> float:
-        return min(_PIECE_BYTES, self.budget / (16 * self.workers))
+        return min(_PIECE_BYTES, PIECES_SHARE * self.budget / (2 * self.workers))
