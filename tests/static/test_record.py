@@ -154,6 +154,7 @@ def with_roles(*roles):
 
 def test_columns_by_name_and_glob():
     record = with_roles(("air", "load"))
+    assert choose_columns(record, ["d2, d1"]).sensors == ("d2", "d1")
     assert choose_columns(record, "d[1]").sensors == ("d[1]",)
     assert choose_columns(record, ["d?"]).to_dict() == {
         "sensors": ["d1", "d2"],
@@ -174,3 +175,5 @@ def test_roles_decide_unless_they_are_uncertain():
     assert chosen.confirm == "--sensors 'd[1],d1,d2' --loads air"
     assert not choose_columns(record, loads="air").unclear
     assert not choose_columns(record, sensors="d1").unclear
+    only_loads = Record([1.0], names="air", roles=[ColumnRole("air", "load", certain=False)])
+    assert choose_columns(only_loads).confirm == "--sensors air"

@@ -117,6 +117,8 @@ def test_a_stuck_stretch_becomes_missing(readings, stretch):
     [
         5.0 * AFTER,
         -200.0 * AFTER,
+        np.clip(np.arange(ROWS) - 1000.0, 0, 168),
+        AFTER * (5 + np.arange(ROWS) / 1000),
         np.round(0.2 * noise() + 0.5 + 3.5 * AFTER),
         np.round(0.1 * noise() + np.arange(ROWS) / 100),
         np.round(2 * DAY),

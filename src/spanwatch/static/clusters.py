@@ -92,7 +92,7 @@ def cluster_windows(
     Principal components → drop the environmental ones by `rule` → standardise the scores →
     interquartile interval per `window` → `metric` → tree by `method` → the best of 2 to 8
     clusters by `index` → B. `window` is a duration such as "7d", or a number of readings; by
-    default a week, scaled to the record. `memory` bounds the clustering.
+    default a week, scaled to the record. `memory` bounds the clustering, by default to 1 GB.
 
     `observe` is handed each screened block once, which spares a second reader its own pass.
     """

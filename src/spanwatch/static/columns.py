@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from spanwatch.core.errors import InputError
+from spanwatch.core.listings import split_names
 from spanwatch.core.results import Result
 from spanwatch.static.source import Source
+
+Names = str | Iterable[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +29,8 @@ class Columns(Result):
     @property
     def confirm(self) -> str:
         """The command-line options that confirm this choice."""
-        options = {"--sensors": self.sensors or self.uncertain, "--loads": self.loads}
+        sensors = self.sensors or self.uncertain
+        options = {"--sensors": sensors, "--loads": [n for n in self.loads if n not in sensors]}
         return " ".join(
             f"{option} {shlex.quote(','.join(names))}" for option, names in options.items() if names
         )
@@ -34,17 +38,17 @@ class Columns(Result):
 
 def choose_columns(
     source: Source,
-    sensors: str | Iterable[str] | None = None,
-    loads: str | Iterable[str] | None = (),
+    sensors: Names | None = None,
+    loads: Names | None = (),
 ) -> Columns:
-    """Settle the sensors and loads, given as names or globs.
+    """Settle the sensors and loads, given as names or globs, in a list or between commas.
 
     With `sensors`, only the named sensors and loads are used; a load that a sensors' glob also
     matches stays a load. Otherwise the source's roles decide, and a column without one is a sensor.
     """
     named_loads = () if loads is None else match_columns(loads, source.names, "loads")
     if sensors is not None:
-        return Columns(_named_sensors(source, _as_patterns(sensors), named_loads), named_loads)
+        return Columns(_named_sensors(source, sensors, named_loads), named_loads)
     role_of = {role.name: role.role for role in source.roles}
     others = [name for name in source.names if name not in named_loads]
     chosen = tuple(name for name in others if role_of.get(name, "sensor") == "sensor")
@@ -59,12 +63,10 @@ def choose_columns(
     return Columns(chosen, named_loads or found_loads, uncertain)
 
 
-def match_columns(
-    patterns: str | Iterable[str], names: Sequence[str], what: str
-) -> tuple[str, ...]:
+def match_columns(patterns: Names, names: Sequence[str], what: str) -> tuple[str, ...]:
     """The names that `patterns` pick, in the order asked. An exact name is never a glob."""
     matched: list[str] = []
-    for pattern in _as_patterns(patterns):
+    for pattern in _as_patterns(patterns, names):
         hits = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
         if not hits:
             raise InputError(f"{what}: no column matches {pattern!r}; there are {_listed(names)}")
@@ -72,7 +74,8 @@ def match_columns(
     return tuple(dict.fromkeys(matched))
 
 
-def _named_sensors(source: Source, patterns: list[str], loads: Sequence[str]) -> tuple[str, ...]:
+def _named_sensors(source: Source, given: Names, loads: Sequence[str]) -> tuple[str, ...]:
+    patterns = _as_patterns(given, source.names)
     if both := [name for name in loads if name in patterns]:
         raise InputError(f"{both[0]!r} is named both as a sensor and as a load")
     matched = match_columns(patterns, source.names, "sensors")
@@ -81,13 +84,12 @@ def _named_sensors(source: Source, patterns: list[str], loads: Sequence[str]) ->
     raise InputError(f"sensors picks no column that is not a load; got {patterns}")
 
 
-def _as_patterns(patterns: str | Iterable[str]) -> list[str]:
-    if isinstance(patterns, str):
-        return [patterns]
-    wanted = list(patterns) if isinstance(patterns, Iterable) else [patterns]
+def _as_patterns(patterns: Names, names: Sequence[str]) -> list[str]:
+    several = isinstance(patterns, Iterable) and not isinstance(patterns, str)
+    wanted = list(patterns) if several else [patterns]
     if odd := [pattern for pattern in wanted if not isinstance(pattern, str | int)]:
         raise InputError(f"columns are chosen by name; got a {type(odd[0]).__name__}")
-    return [str(pattern) for pattern in wanted]
+    return list(split_names(map(str, wanted), names))
 
 
 def _listed(names: Sequence[str]) -> str:

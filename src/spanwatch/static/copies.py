@@ -57,17 +57,17 @@ def _determines(x: Floats, y: Floats) -> bool:
     misfit = dy - slope * dx
     # Rounding keeps the order of two copies of one quantity, once ties are put in order too.
     rising = y if slope > 0 else -y
-    steps = np.diff(rising[np.lexsort((rising, x))])
-    monotone = bool((steps >= 0).all())
+    along = rising[np.lexsort((rising, x))]
+    monotone = bool((along[1:] >= along[:-1]).all())
     rounding = _resolution(y_levels) + abs(slope) * _resolution(x_levels)
-    if _turns(np.diff(x)) <= _MOST_TURNS:  # Anything smooth is a function of a steady trend.
+    if is_smooth(x):  # Anything smooth is a function of a steady trend.
         return bool(np.abs(misfit).max() <= 1e-12 * np.abs(y).max())
     if monotone and np.abs(misfit).max() <= rounding:
         return True
     # Noise as large as the misfit would swap about this many pairs; a curve swaps none.
     if 0.1 * len(x) ** 2 * misfit.std() / y.std() < 20:
         return False
-    return monotone or (len(x_levels) >= _PROBE and _turns(steps) <= _MOST_TURNS)
+    return monotone or (len(x_levels) >= _PROBE and is_smooth(along))
 
 
 def _resolution(levels: Floats) -> float:
@@ -79,5 +79,7 @@ def _resolution(levels: Floats) -> float:
     return place + finest
 
 
-def _turns(steps: Floats) -> int:
-    return int(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))
+def is_smooth(readings: Floats) -> bool:
+    """Whether the readings hardly ever turn about, as any noise would make them."""
+    steps = np.diff(readings[~np.isnan(readings)])
+    return bool(np.count_nonzero(np.diff(steps[steps != 0] > 0)) <= _MOST_TURNS)

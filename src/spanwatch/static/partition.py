@@ -14,6 +14,7 @@ from spanwatch.symbolic.tree import METHODS
 
 FEWEST_WINDOWS = 3
 _MOST_CLUSTERS = 8
+_DEFAULT_MEMORY = "1GB"  # A streamed record should not need a large machine for its tree.
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Partitioner:
         tree = cluster_intervals(
             *intervals,
             self.method,
-            self.memory,
+            _DEFAULT_MEMORY if self.memory is None else self.memory,
             metric=self.metric,
             clusters=np.arange(2, min(len(intervals.lower) - 1, _MOST_CLUSTERS) + 1),
             indexes=tuple(dict.fromkeys((self.index, *also))),

@@ -13,7 +13,7 @@ from spanwatch.core.results import Result, to_json
 from spanwatch.static.blocks import Block, BlockReader, merge_repeats
 from spanwatch.static.census import Census, ClockCensus
 from spanwatch.static.columns import choose_columns
-from spanwatch.static.copies import find_copies
+from spanwatch.static.copies import find_copies, is_smooth
 from spanwatch.static.sentinels import is_sentinel, isolated_codes
 from spanwatch.static.source import Note, Source
 from spanwatch.static.stamps import STAMP, spell_duration
@@ -97,7 +97,7 @@ def screen(
     report_progress("Screening", census.rows, census.rows)
     faults = [_find_faults(census, column) for column in range(len(names))]
     sample = _cleaned(census.sample.block(), faults)
-    left_out = _unusable(census, faults, sample.values)
+    left_out = _unusable(census, sample.values)
     kept = [column for column in range(len(names)) if column not in left_out]
     notes = [*source.notes, *_clock_notes(census, reader.has_clock)]
     for index, fault in enumerate(faults):
@@ -140,11 +140,12 @@ def _cleaned(block: Block, faults: Sequence[Faults]) -> Block:
 
 def _find_faults(census: Census, index: int) -> Faults:
     column, readings = census.columns[index], census.sample.block().values[:, index]
+    noise_free = is_smooth(readings)  # Its plateaus are real, however long or far out.
     if census.sample.halvings:
         readings = np.r_[readings, column.extremes]
-    codes = isolated_codes(readings)
+    codes = () if noise_free else isolated_codes(readings)
     levels = np.unique(readings[~np.isnan(readings) & ~np.isin(readings, codes)])
-    stuck = column.runs.stuck(len(levels))
+    stuck = column.runs.stuck(0 if noise_free else len(levels))
     resting = list(codes)
     if index >= census.sensors and len(levels):
         # A load may truly rest at a limit: no rain, no traffic, a reservoir at its crest.
@@ -164,12 +165,11 @@ def _readings(census: Census, index: int, faults: Faults) -> int:
     return max(census.columns[index].readings - coded - int(faults.stuck["length"].sum()), 1)
 
 
-def _unusable(census: Census, faults: Sequence[Faults], sample: Floats) -> dict[int, Note]:
+def _unusable(census: Census, sample: Floats) -> dict[int, Note]:
     """The columns to leave out, each with the reason."""
     left_out = {}
-    for index, (column, fault) in enumerate(zip(census.columns, faults, strict=True)):
-        levels = set(column.extremes) - set(fault.codes)
-        if len(levels) < 2 and not fault.codes:
+    for index, column in enumerate(census.columns):
+        if len(levels := set(column.extremes)) < 2:
             reason = f"always reads {levels.pop():g}" if levels else "has no readings"
             message = f"{column.name} {reason}; left out"
             left_out[index] = Note("dead", message, column.name, census.stamps)

@@ -24,7 +24,8 @@ def is_sentinel(values: Floats, codes: Sequence[float] = ()) -> Booleans:
     found: Booleans = (values <= _CODES[_CODES < 0].max()) | (values >= _CODES[_CODES > 0].min())
     if found.any():
         large = values[found]
-        found[found] = np.isin(large, _CODES) | (np.abs(large) >= _OVERFLOW)
+        possible = _CODES[(large.min() <= _CODES) & (large.max() >= _CODES)]
+        found[found] = np.isin(large, possible) | (np.abs(large) >= _OVERFLOW)
     for code in codes:
         found |= values == code
     return found

@@ -27,7 +27,7 @@ _LONGER = tuple(weeks * _WEEK for weeks in (2, 4, 8, 13, 26, 52))
 _ROW_WINDOWS = (168, 24, 12, 6)
 _ENOUGH_WINDOWS = 8
 _ENOUGH_READINGS = 6
-FEWEST_READINGS = 3
+_LONGEST = 2**59  # Ticks. Eight times this still fits in 64 bits.
 
 
 class Windows(NamedTuple):
@@ -76,7 +76,7 @@ def window_length(window: Window, has_clock: bool, span: int, step: int) -> int:
         raise InputError(f"without time stamps, window must be a number of rows; got {window!r}")
     if length <= 0:
         raise InputError(f"window must be positive; got {window!r}")
-    return length
+    return min(length, _LONGEST)
 
 
 def _microseconds(window: object) -> int:
@@ -157,5 +157,4 @@ def spell_window(length: int, has_clock: bool) -> str:
 
 def well_filled(readings: Integers, parts: Integers) -> Booleans:
     """Which windows to use. A few hours' quartiles would stand out among those of whole weeks."""
-    usual = np.median(readings)
-    return (readings >= FEWEST_READINGS) & ((parts > 4) | (2 * readings >= usual))
+    return np.asarray((parts > 4) | (2 * readings >= np.median(readings)))

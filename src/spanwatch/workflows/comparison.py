@@ -34,7 +34,7 @@ from spanwatch.workflows.trials import Trial, bridge_trials, record_trials
 
 _PAPER_METRICS = ("ichino-yaguchi", "gowda-diday", "hausdorff")
 _LOSSES = (0.001, 0.0025, 0.005, 0.01)
-_STEPS = (1.0, 2.0, 4.0, 8.0)
+_STEPS = (0.5, 1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True, repr=False)
