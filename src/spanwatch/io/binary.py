@@ -1,15 +1,17 @@
 """Workbooks and Parquet files as tables."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 import fastexcel
 import polars as pl
 
 from spanwatch.core.errors import InputError
 from spanwatch.io.blocks import HEAD_ROWS, Block
-from spanwatch.io.cells import DecimalMark, Kind, decimal_mark, kind_of
+from spanwatch.io.cells import DecimalMark, Kind, decimal_mark, kind_of, to_numbers
 from spanwatch.io.header import Header, NoRowsError, find_header, name_columns
 from spanwatch.io.options import ReadOptions, option
 
@@ -20,7 +22,7 @@ class ParquetFile:
     """A `TableFile` whose blocks are slices of a Parquet file."""
 
     def __init__(self, path: Path, options: ReadOptions, shrink: int = 1) -> None:
-        self.path, self.place = path, str(path)
+        self.path, self.place = path.absolute(), str(path)
         head = self._scan().head(20).collect()
         names, units = name_columns(head.columns)
         self.header = Header(tuple(head.columns), names, units, tuple(map(_kind, head)))
@@ -31,7 +33,7 @@ class ParquetFile:
             raise NoRowsError("it holds no rows")
 
     def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path.absolute(), glob=False, hive_partitioning=False)
+        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
 
     def __len__(self) -> int:
         return -(-self._rows // self._block_rows)
@@ -67,31 +69,41 @@ class Sheet:
     def __init__(
         self, path: Path, book: fastexcel.ExcelReader, name: str, options: ReadOptions
     ) -> None:
-        self.path = path
+        self.path = path.absolute()
         self.place = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
-        # Read as text, numbers are rounded to nine decimals; read as numbers, text is lost.
-        text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+
+        def cells(kind: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+            return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+        text = cells("string")
         rows = [[(cell or "").strip() for cell in row] for row in text.head(HEAD_ROWS).rows()]
         self.header = find_header(rows)
         start = self.header.start
-        columns = zip(self.header.names, text[start:], numbers[start:], strict=True)
-        self._frame = pl.DataFrame({name: _cells(*both) for name, *both in columns})
-        cells = (cell for row in rows[start:][:100] for cell in row if kind_of(cell) == "number")
-        self.decimal = decimal_mark(cells, "", options.decimal)
+        self.decimal = decimal_mark(rows[start:][:100], "", options.decimal)
+        # Read as text, numbers are rounded to nine decimals; read as booleans, only they remain.
+        numbers = cells("float")[start:]
+        stored = cells("boolean")[start:] if self.decimal.mark not in (".", "") else numbers
+        columns = zip(self.header.names, text[start:], numbers, stored, strict=True)
+        self._frame = pl.DataFrame({name: self._column(name, *rest) for name, *rest in columns})
+
+    def _column(
+        self, name: str, text: pl.Series, numbers: pl.Series, stored: pl.Series
+    ) -> pl.Series:
+        is_number = text.cast(pl.Float64, strict=False).is_not_null() & stored.is_not_null()
+        if self.header.kinds[self.header.names.index(name)] == "number":
+            typed, _ = to_numbers(text.set(is_number, None).alias(name), self.decimal)
+            numbers, is_number = numbers.zip_with(is_number, typed), is_number | typed.is_not_null()
+        if (is_number | text.is_null()).all():
+            return numbers
+        spelled = numbers.cast(pl.String).str.strip_suffix(".0")
+        # With an exponent, 1.234 cannot be taken for thousands.
+        return spelled.str.replace(r"\.\d{3}$", "${0}e0").zip_with(is_number, text)
 
     def __len__(self) -> int:
         return 1
 
     def load(self, index: int, text: Collection[str] = ()) -> Block:
         return Block(self._frame)
-
-
-def _cells(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    is_number = text.cast(pl.Float64, strict=False).is_not_null()
-    if (is_number | text.is_null()).all():
-        return numbers
-    return numbers.cast(pl.String).str.strip_suffix(".0").zip_with(is_number, text)
 
 
 def open_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
@@ -102,17 +114,20 @@ def open_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
             return [Sheet(path, book, name, options) for name in _chosen(book, options.sheet)]
         sheets = []
         for name in book.sheet_names:
-            try:
-                if book.load_sheet(name, n_rows=0, dtypes="string").visible == "visible":
-                    sheets.append(Sheet(path, book, name, options))
-            except NoRowsError:  # A cover page, or an empty sheet.
+            if len(book.sheet_names) > 1 and _is_hidden(book, name):
                 continue
+            with suppress(NoRowsError):  # A cover page, or an empty sheet.
+                sheets.append(Sheet(path, book, name, options))
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"it cannot be read as a workbook: {cause}") from error
     if not sheets:
-        raise InputError("no sheet holds rows of numbers")
+        raise NoRowsError("no sheet holds rows of numbers")
     return sheets
+
+
+def _is_hidden(book: fastexcel.ExcelReader, name: str) -> bool:
+    return book.load_sheet(name, n_rows=0, dtypes="string").visible != "visible"
 
 
 def _chosen(book: fastexcel.ExcelReader, sheet: str | int) -> list[str]:

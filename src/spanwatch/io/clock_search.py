@@ -110,12 +110,12 @@ class _Finder:
         dates = [name for name in dates if self.sample(name).n_unique() > 1] or dates
         first, last = (self.header.names.index(name) for name in (dates[0], dates[-1]))
         interleaved = "number" in self.header.kinds[first + 1 : last]
-        if interleaved and "number" in self.header.kinds[last:]:
-            if any(not self.frame[dates[0]].equals(self.frame[name]) for name in dates):
-                raise InputError(
-                    f"it has several clocks ({', '.join(map(repr, dates))}): choose with "
-                    f"{option('time_column')}, or save each clock's columns as a file"
-                )
+        differ = any(not self.frame[dates[0]].equals(self.frame[name]) for name in dates)
+        if differ and interleaved and "number" in self.header.kinds[last:]:
+            raise InputError(
+                f"it has several clocks ({', '.join(map(repr, dates))}): choose with "
+                f"{option('time_column')}, or save each clock's columns as a file"
+            )
         timed = [name for name in dates if self.has_time(name)] or dates
         return next((name for name in timed if re.search("(?i)utc|gmt", name)), timed[0])
 
@@ -141,8 +141,10 @@ class _Finder:
         return {"year": parts["year"], "doy": days} if days else {}
 
     def counted_column(self) -> tuple[str | None, str | None]:
-        for name in self.timely if self.header.named else self.frame.columns[:1]:
+        for name in (*self.timely, self.frame.columns[0]):
             if self.kinds[name] != "number" or not len(counts := self.numbers(name)):
+                continue
+            if name not in self.timely and not counts.is_sorted():
                 continue
             elapsed = quantity_of(self.header.unit(name)) == "time" or "elapsed" in name.lower()
             for count, (unit, _, (low, high)) in COUNTS.items():
@@ -171,7 +173,8 @@ class _Finder:
         others = [name for name in self.frame.columns if name not in parts.values()]
         words = [name for name in others if self.kinds[name] in ("stamp", "text")]
         zones = [name for name in words if re.search("(?i)zone|tz|offset", name)]
-        zone = {"zone": name for name in zones if self.mostly(name, _ZONE)}
+        zones = [name for name in zones if self.mostly(name, _ZONE)]
+        zone = {"zone": zones[0]} if zones else {}
         clocks = [name for name in words if self.mostly(name, TIME_OF_DAY)]
         hour = self.part_column("hour") or (others[0] if self.named and others else None)
         if (not clocks and hour not in others) or self._tells_time(parts.get("date"), count):

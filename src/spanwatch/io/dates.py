@@ -169,6 +169,7 @@ class OrderEvidence:
 
     def __init__(self) -> None:
         self._dates: set[tuple[str, str, str]] = set()
+        self._iso_days: set[str] = set()
         self.example = ""
 
     def add(self, text: pl.Series) -> None:
@@ -176,6 +177,7 @@ class OrderEvidence:
         open_ended = text.filter(~text.str.contains(r"^\d{4}").fill_null(True))
         if not len(open_ended):
             return
+        self._iso_days.update(text.str.extract(r"^\d{4}-\d\d-(\d\d)").drop_nulls().unique())
         starts = open_ended.str.extract(r"^(\d\d?[-/.]\d\d?[-/.]\d+)").fill_null(open_ended)
         starts = starts.unique(maintain_order=True)
         fields = _fields(starts).select("a", "b", "c", text=starts)
@@ -197,6 +199,13 @@ class OrderEvidence:
             return set()
         fields = [(int(a), int(b) if b.isdigit() else 0, int(c)) for a, b, c in self._dates]
         named = not any(b for _, b, _ in fields)
+        only_days_left = all(max(a, b) > 12 for a, b, _ in fields) and not named
+        if only_days_left and len(fields) > 1 and max(self._iso_days, default="31") <= "12":
+            raise InputError(
+                f"its dates up to the 12th are stored as dates, and later ones, such as "
+                f"{self.example!r}, as text: a spreadsheet has probably swapped day and month. "
+                f"Export it again, or set {option('date_order')} to read it as it is"
+            )
         misfits = {
             "dmy": sum(a > 31 or b > 12 for a, b, _ in fields),
             "mdy": sum(a > 12 or b > 31 or not b for a, b, _ in fields),

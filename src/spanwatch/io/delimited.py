@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -22,7 +22,7 @@ BLOCK_BYTES = 16 << 20
 _LONGEST_LINE = 1 << 20
 _TAIL_ROWS = 50
 _SPACED_CELL = re.compile(
-    r'"[^"]*"|[\d/.-]{8,10} \d\d?:\S+(?: [AP]M\b)?|\S+(?: [\[(][^\])]*[\])])?'
+    r'"[^"]*"|(?i:date\s+time)\b|[\d/.-]{8,10}\s+\d\d?:\S+(?: [AP]M\b)?|\S+(?: [\[(][^\])]*[\])])?'
 )
 
 
@@ -30,7 +30,7 @@ class DelimitedFile:
     """A `TableFile` of text. Lines appended after it was opened are not read."""
 
     def __init__(self, path: Path, options: ReadOptions, shrink: int = 1) -> None:
-        self.path, self.place, self._codec = path, str(path), options.codec
+        self.path, self.place, self._codec = path.absolute(), str(path), options.codec
         with self._open(as_text=True) as stream:
             head = list(islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), HEAD_ROWS))
             # polars reads UTF-8 with LF or CRLF itself; anything else passes through Python.
@@ -41,17 +41,18 @@ class DelimitedFile:
         numbered = list(_split(head, self._separator))
         rows = [[cell.strip() for cell in row or ()] for _, row in numbered]
         self.header = find_header(rows)
-        body = [row for row in rows[self.header.start :][:100] if row]
-        numeric = [at for at, kind in enumerate(self.header.kinds) if kind == "number"]
-        cells = (row[at] for row in body for at in numeric if at < len(row))
-        self.decimal = decimal_mark(cells, self._separator, options.decimal)
+        body = rows[self.header.start :][:100]
+        self.decimal = decimal_mark(body, self._separator, options.decimal)
+        self.may_be_unfinished = True
+        if self._separator == " " and len(body[0]) < len(self.header.names):
+            raise InputError("its names outnumber its columns: separate them with tabs or commas")
         self._spans = self._find_spans(numbered[self.header.start][0], BLOCK_BYTES // shrink)
 
     def __len__(self) -> int:
         return len(self._spans)
 
     @contextmanager
-    def _open(self, *, as_text: bool) -> Iterator[IO[Any]]:
+    def _open(self, *, as_text: bool) -> Iterator[Any]:
         opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
         mode = {"mode": "rt", "encoding": self._codec} if as_text else {"mode": "rb"}
         try:
@@ -68,7 +69,7 @@ class DelimitedFile:
 
     def _find_spans(self, lines_above: int, block_size: int) -> list[tuple[int, int]]:
         """The position and length of each block, in the stream's own units."""
-        spans = []
+        spans: list[tuple[int, int]] = []
         with self._open(as_text=self._as_text) as stream:
             for _ in range(lines_above):
                 stream.readline()
@@ -95,7 +96,8 @@ class DelimitedFile:
         data = content.encode() if self._as_text else content
         if start == 0:
             data = data.removeprefix("\ufeff".encode())
-        cut = self._unfinished_line(data) if index == len(self) - 1 else None
+        at_end = self.may_be_unfinished and index == len(self) - 1
+        cut = self._unfinished_line(data) if at_end else None
         block = self._parse(data[:cut], text)
         if cut is None:
             return block
@@ -121,8 +123,8 @@ class DelimitedFile:
 
     def _parse(self, data: bytes, text: Collection[str]) -> Block:
         """Take the fastest way that is sure to be right."""
-        as_text = dict.fromkeys(self.header.names, pl.String)
-        typed = {
+        as_text: dict[str, Any] = dict.fromkeys(self.header.names, pl.String)
+        typed: dict[str, Any] = {
             name: pl.Float64 if kind in ("number", "blank") and name not in text else pl.String
             for name, kind in zip(self.header.names, self.header.kinds, strict=True)
         }
@@ -142,9 +144,10 @@ class DelimitedFile:
 
     def _parse_by_line(self, text: str) -> Block:
         width = len(self.header.names)
-        rows, damaged = [], []
+        rows, damaged = list[list[str | None]](), list[int]()
         for _, row in _split(list(io.StringIO(text, newline=None)), self._separator):
-            if row is None or "".join(row[width:]).strip():
+            shifted = self._separator == " " and 0 < len(row or ()) < width
+            if row is None or shifted or "".join(row[width:]).strip():
                 damaged.append(len(rows))
                 row = []
             rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
@@ -192,23 +195,25 @@ def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | 
 
 def _find_separator(head: list[str]) -> str:
     """The separator that splits most lines, and into the most values."""
-    lines = [line for line in head if re.search(r"\d", line)][-20:]
 
-    def values_found(separator: str) -> int:
-        rows = [row for _, row in _split(lines, separator) if row and len(row) > 1]
-        kinds = [kind_of(cell.strip()) for row in rows for cell in row]
-        return kinds.count("number") + kinds.count("stamp") if 2 * len(rows) >= len(lines) else 0
+    def values_found(separator: str) -> float:
+        split = [row for _, row in _split(head[-40:] if separator == " " else head, separator)]
+        rows = list(islice((r for r in reversed(split) if r and re.search(r"\d", "".join(r))), 10))
+        several = [row for row in rows if len(row) > 1]
+        kinds = [kind_of(cell.strip()) for row in several for cell in row]
+        values = kinds.count("number") + kinds.count("stamp")
+        return values / len(several) if 2 * len(several) >= len(rows) > 0 else 0
 
     found = {separator: values_found(separator) for separator in SEPARATORS if separator != " "}
     best = max(found, key=found.__getitem__)
-    if best == "," or not found[best]:
-        labels = [line for line in head if line.strip() and not re.match(r"\s*[-+\"]?\d", line)]
-        commas_in_numbers = bool(labels) and not any("," in line for line in labels)
-        if not found[best] or commas_in_numbers:
-            if all(kind_of(line.strip()) == "number" for line in lines[-3:]):
-                return ";" if found[best] and not values_found(" ") else " "
-            return " " if values_found(" ") > max(found[best], len(lines)) else best
-    return best
+    labels = [line for line in head if line.strip() and not re.match(r"\s*[-+\"]?\d", line)]
+    commas_in_numbers = best == "," and labels and not any("," in line for line in labels)
+    if found[best] and not commas_in_numbers:
+        return best
+    if values_found(" ") > max(found[best], 1):
+        return " "
+    lone_numbers = all(kind_of(line.strip()) in ("number", "blank") for line in head[-10:][1:])
+    return ";" if lone_numbers else best if found[best] else ","
 
 
 def _lost_digits(cells: list[str], rows: list[list[str]]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from spanwatch.io.dates import OrderEvidence
 from spanwatch.io.forks import fork_safe
 from spanwatch.io.header import NoRowsError
 from spanwatch.io.options import ReadKeywords, ReadOptions
-from spanwatch.io.tables import PathLike, Table, read_table
+from spanwatch.io.tables import PathLike, Table, local_file, read_table
 from spanwatch.io.zones import to_utc
 from spanwatch.static.events import Event
 
@@ -26,21 +26,30 @@ def read_events(path: PathLike, **options: Unpack[ReadKeywords]) -> tuple[Event,
 
     A cell may name several sensors, between commas or semicolons; a blank one means all. Without
     a header, the columns come in that order. Pass the record's `time_zone`, if it had one.
+    For a record without stamps, a column "row" (from 0) takes the place of the time.
     """
     choices = ReadOptions(**options)
     try:
         table = read_table(path, choices)
     except NoRowsError as error:
+        if len(local_file(path).read_bytes().strip().splitlines()) < 2:  # A log yet to be filled.
+            return ()
         raise InputError(f"{error}; each event needs a date, such as 2024-03-01") from None
-    with reading(table.place):
-        times, used = _times(table, choices)
+    for line in table.header.skipped:
+        raise InputError(f"{table.place}: line {line} has no date")
+    row = next((name for name in table.names if name.lower() == "row"), None)
+    if row and "stamp" not in table.header.kinds:
+        times, used = _rows(table, row), [row]
+    else:
+        with reading(table.place):
+            times, used = _times(table, choices)
     others = [name for name in table.names if name not in used]
     named = [name for name in others if _SENSORS.search(name)]
     sensors = (named if table.header.named else others)[:1]
     labels = [name for name in others if name not in sensors]
     events = []
     for time, listed, label in zip(
-        times.to_numpy(), _joined(table, sensors), _joined(table, labels), strict=True
+        times, _joined(table, sensors), _joined(table, labels), strict=True
     ):
         names = tuple(name.strip() for name in re.split("[,;|]", listed) if name.strip())
         events.append(Event(time, names, label))
@@ -52,7 +61,17 @@ def _joined(table: Table, columns: Sequence[str]) -> list[str]:
     return [", ".join(filter(None, row)) for row in zip(*cells, strict=True)]
 
 
-def _times(table: Table, options: ReadOptions) -> tuple[pl.Series, tuple[str, ...]]:
+def _rows(table: Table, column: str) -> list[Any]:
+    rows = table.numbers(column)
+    for line, row in zip(table.lines, rows, strict=True):
+        if not (row >= 0 and row.is_integer()):
+            raise InputError(
+                f"{table.place}: line {line}: a row is a whole number from 0; got {row}"
+            )
+    return list(map(int, rows))
+
+
+def _times(table: Table, options: ReadOptions) -> tuple[list[Any], list[str]]:
     """Every row's time, and the columns that gave it. No event may be lost."""
     frame = table.frame.with_columns(
         pl.lit(None, pl.String).alias(name)
@@ -76,4 +95,4 @@ def _times(table: Table, options: ReadOptions) -> tuple[pl.Series, tuple[str, ..
         )
     if options.time_zone:
         times = times.zip_with(utc, to_utc(times.set(utc, None), options.time_zone))
-    return times, clock.columns
+    return list(times.to_numpy()), list(clock.columns)

@@ -1,7 +1,6 @@
 """What one pass learns about a column's values."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,21 +20,27 @@ class ColumnFacts:
 
     unit: str = ""
     cells: int = 0
+    words: int = 0
     low: float = np.inf
     high: float = -np.inf
     head: Floats = field(default_factory=lambda: np.empty(0))
+    sample: list[Floats] = field(default_factory=list)
+    codes: list[float] = field(default_factory=list)
     suspects: Counter[float] = field(default_factory=Counter)
 
-    def add(self, column: pl.Series, low: float, high: float, declared: list[float]) -> None:
-        """Take more values, which lie from `low` to `high`."""
-        self.cells += column.count()
+    def add(self, column: pl.Series, declared: list[float], quota: int) -> None:
+        """Take more values, and keep about `quota` of them as a sample."""
+        self.cells += len(column) - column.null_count()
+        values = column.to_numpy()
+        self.sample.append(values[:: -(-len(values) // quota)].copy())
         if len(self.head) < _HEAD:
-            first = column.drop_nulls().head(_HEAD).to_numpy()
-            self.head = np.r_[self.head, first[~np.isnan(first)]][:_HEAD]
+            self.head = np.concatenate(
+                [self.head, values[np.flatnonzero(~np.isnan(values))[:_HEAD]]]
+            )[:_HEAD]
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         if np.isnan(low):
             return
         if low <= _HIGHEST_CODE or high >= _LOWEST_CODE or declared:
-            values = column.to_numpy()
             suspect = is_sentinel(values, declared)
             lowest = np.fmin.reduce(values, where=~suspect, initial=np.inf)
             if lowest <= _HIGHEST_CODE and lowest == round(lowest):
@@ -53,9 +58,10 @@ class ColumnFacts:
         self.cells += other.cells
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
         self.head = np.r_[self.head, other.head][:_HEAD]
+        self.sample += other.sample
         self.suspects += other.suspects
 
-    def settle_codes(self, sample: Floats, declared: Iterable[float]) -> dict[float, int]:
+    def settle_codes(self, declared: list[float]) -> dict[float, int]:
         """The suspects that are missing-value codes, each with its count.
 
         A counter that passes through 9999 keeps it: a known code counts only outside the range
@@ -66,8 +72,8 @@ class ColumnFacts:
         values = np.array(list(self.suspects))
         margin = 0.01 * (self.high - self.low) if self.low <= self.high else 0
         outside = (values < self.low - margin) | (values > self.high + margin)
-        coded = (is_sentinel(values) & outside) | np.isin(values, list(declared))
-        others = np.r_[sample, self.head]
+        coded = (is_sentinel(values) & outside) | np.isin(values, declared)
+        others = np.concatenate([*self.sample, self.head])
         others = others[~np.isin(others, values)]
         repeats = np.minimum([self.suspects[value] for value in values[~coded]], 3).astype(int)
         coded |= outside & np.isin(
@@ -75,5 +81,7 @@ class ColumnFacts:
         )
         self.low = min(self.low, values[~coded].min(initial=np.inf))
         self.high = max(self.high, values[~coded].max(initial=-np.inf))
-        self.head = self.head[~np.isin(self.head, values[coded])]
-        return {value: self.suspects[value] for value in values[coded].tolist()}
+        self.codes = values[coded].tolist()
+        self.head = self.head[~np.isin(self.head, self.codes)]
+        self.sample = [np.where(np.isin(part, self.codes), np.nan, part) for part in self.sample]
+        return {code: self.suspects[code] for code in self.codes}

@@ -4,9 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from spanwatch.core.errors import InputError
+from spanwatch.core.listings import split_names
 from spanwatch.io.cells import Kind, kind_of
+from spanwatch.io.options import as_list
 from spanwatch.io.units import quantity_of
 from spanwatch.static.columns import match_columns
 
@@ -14,8 +17,9 @@ Row = Sequence[str]
 
 TIME_NAME = re.compile(
     r"(?i)time|date|stamp|epoch|unix|datum|zeit|fecha|hora|heure|tijd|时间|日期|日時"
-    r"|^(?:t|ts|dt|utc|gmt|data|ora|day|tid)$"
+    r"|^(?:t|ts|dt|utc|gmt|data|ora|day|tid|when)$"
 )
+_BLANK: Kind = "blank"
 _BODY_ROWS = 40
 _BRACKETED = re.compile(r"(.*?)\s*\[([^\[\]]*)\]")
 _PARENTHESISED = re.compile(r"(.*?)\s*\(([^()]*)\)")
@@ -33,6 +37,7 @@ class Header:
     start: int = 0
     titles: tuple[str, ...] = ()
     named: bool = True
+    skipped: tuple[int, ...] = ()  # The lines between the names and the values, units apart.
 
     def heading(self, name: str) -> str:
         """A column's heading as it was written."""
@@ -45,10 +50,8 @@ class Header:
     def find(self, wanted: str | Iterable[str] | None, what: str) -> list[str]:
         """The columns that an option names: one, a list, or several joined by commas."""
         spelled = dict(zip(self.headings, self.names, strict=True))
-        if isinstance(wanted, str):
-            whole = wanted in spelled or wanted in self.names
-            wanted = [wanted] if whole else wanted.split(",")
-        patterns = respell(filter(None, wanted or ()), self.names, spelled)
+        listed = split_names(filter(None, as_list(wanted)), {*self.names, *self.headings})
+        patterns = respell(listed, self.names, spelled)
         return list(match_columns(patterns, self.names, what))
 
 
@@ -75,8 +78,32 @@ def respell(
 def find_header(rows: Sequence[Row]) -> Header:
     """Tell titles, names and units from values in a table's first rows (stripped cells)."""
     filled = [index for index, row in enumerate(rows) if any(row)]
-    toa5 = next((at for at, i in enumerate(filled) if rows[i][0].upper() == "TOA5"), None)
-    body = _body_kinds([rows[index] for index in filled[0 if toa5 is None else toa5 + 1 :]])
+    toa5 = next((at + 1 for at, i in enumerate(filled) if rows[i][0].upper() == "TOA5"), 0)
+    body = _body_kinds([rows[index] for index in filled[toa5:]])
+    labels, start = _labels_and_start(rows, filled[toa5:], body)
+    if toa5 and labels:
+        top: int | None = labels[0]
+        unit_row = next(filter(any, rows[labels[0] + 1 : start]), ())
+    else:
+        top, unit_row = _names_and_units(rows[:start], labels, body)
+    headings = [] if top is None else list(rows[top])
+    if headings and {"number", "stamp"} & set(body[len(headings) :]):
+        body = body[: len(headings)]  # Rows with more values than there are names are damaged.
+    headings += [""] * (len(body) - len(headings))
+    headings[0] = re.sub(r"^[#%]+ *(?=\S)", "", headings[0])
+    names, units = name_columns(_with_groups(headings, rows[top - 1] if top else ()), unit_row)
+    above = rows[: start if top is None else top]
+    titles = tuple(" ".join(filter(None, row)) for row in above if any(row))
+    kinds = (*body, *[_BLANK] * (len(names) - len(body)))
+    between = range(start if top is None or toa5 else top + 1, start)
+    skipped = tuple(at + 1 for at in between if any(rows[at]) and rows[at] is not unit_row)
+    return Header(tuple(headings), names, units, kinds, start, titles, top is not None, skipped)
+
+
+def _labels_and_start(
+    rows: Sequence[Row], filled: Sequence[int], body: Sequence[Kind]
+) -> tuple[list[int], int]:
+    """The rows of labels that span the table, and the first row of values below them."""
     used = sum(kind != "blank" for kind in body)
     labels: list[int] = []
     start = None
@@ -89,19 +116,29 @@ def find_header(rows: Sequence[Row]) -> Header:
             labels, start = [*labels, index], None
     if start is None:
         raise NoRowsError("it holds no rows of numbers")
-    if toa5 is None:
-        top, unit_row = _names_and_units(rows, labels, body)
-    else:
-        top, below = filled[toa5 + 1], filled[toa5 + 2 : toa5 + 3]
-        unit_row = rows[below[0]] if below and below[0] < start else ()
-    headings = [] if top is None else list(rows[top])
-    headings += [""] * (len(body) - len(headings))
-    headings[0] = re.sub(r"^[#%]+ *(?=\S)", "", headings[0])
-    names, units = name_columns(headings, unit_row)
-    above = rows[: start if top is None else top]
-    titles = tuple(" ".join(filter(None, row)) for row in above if any(row))
-    kinds: tuple[Kind, ...] = (*body, *["blank"] * (len(names) - len(body)))
-    return Header(tuple(headings), names, units, kinds, start, titles, named=top is not None)
+    # Below a full row of names, a row with a bad first cell is still a row of values.
+    while len(labels) > 1 and _is_spoiled(rows[labels[-1]]):
+        names = next((rows[i] for i in reversed(labels) if not _is_spoiled(rows[i])), ())
+        if not _all_text(names) or sum(map(bool, names)) < used:
+            break
+        start = labels.pop()
+    return labels, start
+
+
+def _is_spoiled(row: Row) -> bool:
+    kinds = list(map(kind_of, row))
+    return kinds.count("number") >= max(kinds.count("text"), 1) and not TIME_NAME.search(row[0])
+
+
+def _with_groups(headings: Row, above: Row) -> Row:
+    """Put the merged cell above before each heading that repeats, as in "P1 X", "P2 X"."""
+    if sum(map(bool, above)) < 2:
+        return headings
+    cells: list[str] = [*above, *[""] * len(headings)]
+    groups: Iterable[str] = accumulate(cells, lambda group, cell: cell or group)
+    uses = Counter(filter(None, headings))
+    pairs = zip(groups, headings, strict=False)
+    return [f"{group} {heading}" if uses[heading] > 1 else heading for group, heading in pairs]
 
 
 def _body_kinds(rows: Sequence[Row]) -> list[Kind]:
@@ -113,6 +150,8 @@ def _body_kinds(rows: Sequence[Row]) -> list[Kind]:
             body.append(kinds)
             if len(body) == _BODY_ROWS:
                 break
+    stamped = [kinds for kinds in body if "stamp" in kinds]
+    body = stamped if 2 * len(stamped) > len(body) else body
     usual: list[Kind] = []
     for column in range(max(map(len, body), default=0)):
         seen = Counter(row[column] for row in body if column < len(row) and row[column] != "blank")
@@ -162,8 +201,7 @@ def _names_and_units(
             top = timed[-1]
         elif len(labels) > 1 and _holds_units(rows[top]):
             top = labels[-2]
-    below = (row for row in rows[top + 1 : top + 4] if not _holds_values(row, body))
-    return top, next(filter(_holds_units, below), ())
+    return top, next(filter(_holds_units, rows[top + 1 :]), ())
 
 
 def _holds_units(row: Row) -> bool:

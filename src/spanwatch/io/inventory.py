@@ -44,7 +44,6 @@ class Entry:
         self.spans: list[Span] = []
         self.facts: dict[tuple[Key, str], ColumnFacts] = {}
         self.clocks: dict[Key, Integers] = {}
-        self.sample: list[Piece] = []
         self.kept: dict[int, list[Piece]] = {}
 
     @property
@@ -67,16 +66,12 @@ class Entry:
         """Learn from a block, and keep about `quota` of its rows as a sample."""
         self.spans.append(_span(block, pieces))
         for piece in pieces:
-            frame = piece.frame
-            lows, highs = frame.min().to_numpy()[0], frame.max().to_numpy()[0]
-            for column, low, high in zip(frame, lows, highs, strict=True):
+            for column in piece.frame:
                 facts = self.facts.setdefault((piece.key, column.name), ColumnFacts())
                 facts.unit = facts.unit or piece.unit or self.table.file.header.unit(column.name)
-                facts.add(column, low, high, codes)
+                facts.add(column, codes, quota)
             if len(known := self.clocks.get(piece.key, piece.ticks[:0])) < _CLOCK_TICKS // 2:
                 self.clocks[piece.key] = np.union1d(known, piece.ticks[:_CLOCK_TICKS])
-            rows = np.arange(0, len(frame), -(-len(frame) // quota))
-            self.sample.append(piece._replace(ticks=piece.ticks[rows], frame=frame[rows]))
 
 
 def _span(block: int, pieces: Sequence[Piece]) -> Span:
@@ -155,12 +150,13 @@ class Inventory:
         quota = max(_SAMPLE_ROWS // (blocks * self._files), 4)
         for block in range(blocks):
             report_progress("Reading", done + block / blocks, self._files)
+            was_in_memory = self.in_memory
             if pieces := table.pieces(block, self.remarks):
                 entry.add(block, pieces, quota, self._options.codes)
                 entry.kept[block] = pieces
                 self._room -= entry.spans[-1].cells
             if not self.in_memory:
-                for held in (*self.entries, entry):
+                for held in (*self.entries, entry) if was_in_memory else (entry,):
                     held.kept.clear()
         if entry.spans:
             self.entries.append(entry)

@@ -7,6 +7,7 @@ import polars as pl
 
 from spanwatch.core.errors import InputError
 from spanwatch.io.blocks import TableFile
+from spanwatch.io.cells import kind_of, to_numbers
 from spanwatch.io.clock import Clock
 from spanwatch.io.clock_search import find_clock
 from spanwatch.io.options import ReadOptions, option
@@ -38,6 +39,8 @@ def find_layout(file: TableFile, frame: pl.DataFrame, options: ReadOptions) -> L
     """The layout of a table, from its first block."""
     header = file.header
     clock = find_clock(header, frame, file.decimal, options)
+    if not clock and list(map(kind_of, header.headings)).count("stamp") > 1:
+        raise InputError("its dates run across the columns: transpose it, to one row a date")
     kinds = dict(zip(header.names, header.kinds, strict=True))
     free = [name for name in header.names if not clock or name not in clock.columns]
     free = [name for name in free if not frame[name].dtype.is_temporal()]
@@ -49,6 +52,7 @@ def find_layout(file: TableFile, frame: pl.DataFrame, options: ReadOptions) -> L
         keys = header.find(options.sensor_column, option("sensor_column"))
     values = [name for name in free if name not in keys]
     stated = [name for name in values if VALUE_NAME.fullmatch(name) and header.heading(name)]
+    stated = [name for name in stated if kinds[name] == "number"]
     if keys and len(stated) == 1:
         values = stated
     if not values:
@@ -63,41 +67,65 @@ def find_layout(file: TableFile, frame: pl.DataFrame, options: ReadOptions) -> L
 
 def _find_keys(frame: pl.DataFrame, clock: Clock | None, kinds: dict[str, str]) -> list[str]:
     numeric = [name for name, kind in kinds.items() if kind == "number"]
-    words = [n for n, kind in kinds.items() if kind == "text" and not _REMARK_NAME.search(n)]
     ids = [name for name in numeric if _SENSOR_NAME.fullmatch(name) or name.lower() == "id"]
-    if not words and not ids:
-        return []
     ids = [name for name in ids if len(numeric) > 1 and _labels_rows(frame[name])]
-    one_value = any(map(VALUE_NAME.fullmatch, numeric)) and len(numeric) - len(ids) == 1
-    words = [name for name in words if _labels_rows(frame[name])]
+    words = [name for name, kind in kinds.items() if kind == "text"]
+    words = [name for name in words if not _REMARK_NAME.search(name) and _labels_rows(frame[name])]
+    # A gauge that starts by writing "OVER" holds readings, not names.
+    words = [name for name in words if not frame[name].str.contains(r"^-?\d+[.,]\d\d+$").any()]
     keys = [name for name in words if _SENSOR_NAME.fullmatch(name)]
-    if clock is None:
+    if clock is None or not (words or ids):
         return keys
     rows = frame.drop_nulls(list(clock.columns))
+    keys = _without_synonyms(rows, keys)
 
     def distinct(columns: list[str]) -> int:
         return rows.select(*clock.columns, *columns).n_unique()
 
-    if len(keys) > 1 and distinct(keys) > distinct([]):
-        # A sensor's name, its site and its type say the same thing three times.
-        for name in sorted(keys, key=lambda name: rows[name].n_unique()):
-            others = [key for key in keys if key != name]
-            if others and rows[name].n_unique() > 1:
-                same = rows.select(others).n_unique() == rows.select(keys).n_unique()
-                keys = others if same else keys
     for name in ids + words:
         # A column belongs to the key if it tells apart the rows that share a stamp.
         if name not in keys and distinct([*keys, name]) > 1.2 * distinct(keys):
             keys.append(name)
-    named_ids = [name for name in ids if name.lower() != "id"]
-    return keys or named_ids[:1] or ((words + ids)[:1] if one_value else [])
+    values = [name for name in numeric if name not in ids]
+    if keys or not values:
+        return keys
+    readings = rows.select(
+        reading=to_numbers(rows[values[0]], clock.decimal)[0].fill_nan(None),
+        time=clock.stamps(rows, "dmy").times,
+    )
+    stated = len(values) == 1 and bool(VALUE_NAME.fullmatch(values[0]))
+    named = [name for name in ids if re.search(r"(?i).(?:id|no|nr|number)$", name)]
+    candidates = (ids if stated else named) + words
+    return [n for n in candidates if _names_sensors(rows[n], readings, stated or n in named)][:1]
+
+
+def _without_synonyms(rows: pl.DataFrame, keys: list[str]) -> list[str]:
+    """A sensor's name, its site and its type say the same thing three times."""
+    for name in sorted(keys, key=lambda name: (rows[name].n_unique(), -keys.index(name))):
+        others = [key for key in keys if key != name]
+        varies = rows[name].n_unique() > 1
+        if others and varies and rows.select(others).n_unique() == rows.select(keys).n_unique():
+            keys = others
+    return keys
+
+
+def _names_sensors(labels: pl.Series, readings: pl.DataFrame, expected: bool) -> bool:
+    """Whether labels take turns in time, as sensors on different clocks do and remarks do not.
+
+    Unless a heading makes us expect sensors, the labels must also explain the readings.
+    """
+    if labels.n_unique() == 1:  # The other sensors may follow in later blocks.
+        return expected
+    rows = readings.with_columns(label=labels).drop_nulls().sort("time")
+    reading = pl.col("reading")
+    scatter = rows.select((reading - reading.mean().over("label")).var() / reading.var()).item()
+    take_turns = 4 * len(rows["label"].rle()) > len(rows) > 0
+    return take_turns and (expected or (scatter is not None and scatter < 0.5))
 
 
 def _labels_rows(column: pl.Series) -> bool:
     """Whether a column repeats a few labels, and is rarely blank."""
     labels = column.drop_nulls()
-    if labels.dtype.is_float() and (labels % 1 != 0).any():
-        return False
     few = labels.n_unique() <= max(len(labels) // 2, 1)
     return 2 * len(labels) > len(column) and (
         few or (len(labels) < 500 and labels.dtype == pl.String)

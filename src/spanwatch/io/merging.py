@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def merge(parts: Sequence[Part], width: int) -> Merged:
     first_row = np.cumsum(depth) - depth
     values = np.full((int(depth.sum()), width), np.nan)
     for stack, columns, (slot, repeat) in zip(stacks, groups.values(), slots, strict=True):
-        values[np.ix_(first_row[slot] + repeat, columns)] = stack.values
+        values[(first_row[slot] + repeat)[:, None], columns] = stack.values
     return Merged(np.repeat(stamps, depth), values, max(stack.copies for stack in stacks))
 
 
@@ -69,7 +70,7 @@ def _stack(parts: Sequence[Part], columns: Sequence[int]) -> Merged:
         series = dict(zip(part.columns, part.frame, strict=True))
         frames.append(pl.DataFrame({str(column): series[column] for column in columns}))
     frame, ticks = pl.concat(frames), np.concatenate([part.ticks for part in parts])
-    if all(a.ticks[-1] < b.ticks[0] for a, b in zip(parts, parts[1:], strict=False)):
+    if all(a.ticks[-1] < b.ticks[0] for a, b in pairwise(parts)):
         return Merged(ticks, frame.to_numpy(order="c"))
     order = np.argsort(ticks, kind="stable")
     origins = np.repeat([part.origin for part in parts], [len(part.ticks) for part in parts])
@@ -90,4 +91,4 @@ def _copies(ticks: Integers, values: Floats, origins: Integers) -> Integers:
     same = cells.columns
     origin = pl.col("origin")
     later = cells.with_columns(origin=origins[rows]).select(origin != origin.first().over(same))
-    return rows[later.to_series().to_numpy()]
+    return np.compress(later.to_series().to_numpy(), rows)

@@ -1,9 +1,8 @@
 """Which columns of several tables are the same sensor, and what each sensor is called."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,27 +33,19 @@ class Column:
 
 def gather_columns(entries: Sequence[Entry], remarks: Remarks) -> list[Column]:
     """The record's numeric columns, in order of appearance."""
-    holders = defaultdict(list)
-    for number, entry in enumerate(entries):
-        folded = [name.casefold() for name in entry.table.layout.values]
-        for key, name in entry.facts:
-            ambiguous = folded.count(name.casefold()) > 1
-            holders[key, name if ambiguous else name.casefold()].append((number, (key, name)))
-    holders = {
-        same: places for same, places in holders.items() if _is_numeric(entries, places, remarks)
-    }
-    rivals = defaultdict(list)
-    for first, second, (key, name) in _rivals(entries):
-        rivals[(key, name) if (key, name) in holders else (key, name.casefold())].append(
-            (first, second)
-        )
-    keys = {key for key, _ in holders}
+    holders = _holders(entries, remarks)
+    contested = set(_rivals(entries, [""] * len(entries)))
+    labels = _labels(entries) if contested else []
+    keys = {key for places in holders for _, (key, _) in places}
     columns: dict[str, Column] = {}
-    for same, places in holders.items():
-        labels = _labels(entries, rivals[same]) if same in rivals else [""] * len(entries)
+    for places in holders:
+        by_file = any(series in contested for _, series in places)
+        if by_file:
+            message = "files differ over the same period, so each is taken as another sensor"
+            remarks.add("named by file", message, where=places[0][1][1])
         own: dict[str, Column] = {}
         for number, series in places:
-            entry, label = entries[number], labels[number]
+            entry, label = entries[number], labels[number] if by_file else ""
             if label in own:
                 _absorb(own[label], entry, series)
             else:
@@ -62,14 +53,22 @@ def gather_columns(entries: Sequence[Entry], remarks: Remarks) -> list[Column]:
                 while name in columns:
                     name += "_2"
                 heading = entry.table.file.header.heading(series[1])
-                own[label] = columns[name] = Column(name, heading, deepcopy(entry.facts[series]))
+                own[label] = columns[name] = Column(name, heading, entry.facts[series])
             own[label].places.append((number, series))
-        if same in rivals:
-            message = "files differ over the same period, so each is taken as another sensor"
-            remarks.add("named by file", message, where=places[0][1][1])
     for column in columns.values():
         _remark_unreadable(entries, column, remarks)
     return list(columns.values())
+
+
+def _holders(entries: Sequence[Entry], remarks: Remarks) -> list[list[tuple[int, Series]]]:
+    """For each numeric heading, in any letter case, the tables that hold it."""
+    holders = defaultdict(list)
+    for number, entry in enumerate(entries):
+        uses = Counter(name.casefold() for name in entry.table.layout.values)
+        for key, name in entry.facts:
+            same = name if uses[name.casefold()] > 1 else name.casefold()
+            holders[key, same].append((number, (key, name)))
+    return [places for places in holders.values() if _is_numeric(entries, places, remarks)]
 
 
 def _is_numeric(
@@ -89,6 +88,7 @@ def _remark_unreadable(entries: Sequence[Entry], column: Column, remarks: Remark
     for number, (key, name) in column.places:
         table = entries[number].table
         if odd := table.unreadable.pop(name, None):
+            column.facts.words += 0 if key else odd.cells
             sensor = None if key and len(entries[number].clocks) > 1 else column.name
             message = f"{sensor or name} holds text in place of numbers; taken as missing"
             remarks.add(
@@ -120,40 +120,43 @@ def _name(label: str, series: Series, keys: set[Key], entry: Entry) -> str:
     return " ".join(parts if parts and (generic or (telling and lone)) else [*parts, name])
 
 
-def _labels(entries: Sequence[Entry], rivals: list[tuple[int, int]]) -> list[str]:
+def _labels(entries: Sequence[Entry]) -> list[str]:
     """The shortest labels that tell rival files apart and keep one sensor's files together."""
     files = [entry.table.file for entry in entries]
     stems = [file.path.name.removesuffix(".gz").rsplit(".", 1)[0] for file in files]
+    undated = [_PERIOD_IN_NAME.sub("", stem).strip("-_ .") for stem in stems]
+    folders = [file.path.parent.name for file in files]
     choices = [
         [file.place.partition(", sheet ")[2].strip("'") for file in files],
-        [_PERIOD_IN_NAME.sub("", stem).strip("-_ .") for stem in stems],
-        [file.path.absolute().parent.name for file in files],
+        *([] if all(stem.isdigit() for stem in undated) else [undated]),
+        folders,
         stems,
+        [f"{folder} {stem}" for folder, stem in zip(folders, undated, strict=True)],
     ]
-    fitting = (c for c in choices if all(c) and all(c[a] != c[b] for a, b in rivals))
+    fitting = (labels for labels in choices if all(labels) and not any(_rivals(entries, labels)))
     return next(fitting, [file.place for file in files])
 
 
-def _rivals(entries: Sequence[Entry]) -> Iterator[tuple[int, int, Series]]:
-    """Pairs of tables that give one heading different readings over most of a period."""
+def _rivals(entries: Sequence[Entry], labels: Sequence[str]) -> Iterator[Series]:
+    """The headings to which two tables of one label give other readings over most of a period."""
     periods = [entry.period for entry in entries]
-    longest: dict[Series, int] = {}
+    latest: dict[tuple[str, Series], int] = {}
     for number in sorted(range(len(entries)), key=periods.__getitem__):
         start, end = periods[number]
         shared = defaultdict(list)
         for series in entries[number].facts:
-            other = longest.setdefault(series, number)
+            other = latest.setdefault((labels[number], series), number)
             other_start, other_end = periods[other]
             overlap = min(end, other_end) - start
             if other != number and 2 * overlap > min(end - start, other_end - other_start):
                 shared[other].append(series)
             if end >= other_end:
-                longest[series] = number
+                latest[labels[number], series] = number
         for other, common in shared.items():
             ours, theirs = (_pieces_at(entries[n], start) for n in (number, other))
             for key, name in common:
                 if key in ours and key in theirs and _differ(ours[key], theirs[key], name):
-                    yield other, number, (key, name)
+                    yield key, name
 
 
 def _pieces_at(entry: Entry, tick: int) -> dict[Key, Piece]:

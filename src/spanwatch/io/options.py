@@ -1,10 +1,10 @@
 """How to read a file, where the file itself cannot say."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class ReadOptions:
     missing: str | float | Iterable[str | float] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("time_column", "sensor_column", "missing"):  # An iterator serves only once.
+            if isinstance(getattr(self, name), Iterator):
+                vars(self)[name] = list(getattr(self, name))
+        if self.separator in ("tab", "\\t"):  # As a shell lets one type it.
+            vars(self)["separator"] = "\t"
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) is not None:
                 one_of(value, choices, option(name))
@@ -53,9 +58,8 @@ class ReadOptions:
     @property
     def codes(self) -> list[float]:
         """The numbers among `missing`. Words need no declaring: they are never readings."""
-        several = isinstance(self.missing, Iterable) and not isinstance(self.missing, str)
         codes = []
-        for code in self.missing if several else [self.missing]:  # type: ignore[union-attr]
+        for code in as_list(self.missing):
             with suppress(ValueError):
                 codes.append(float(str(code).replace(",", ".").replace("−", "-")))
         with np.errstate(over="ignore"):  # Loggers often store single precision.
@@ -69,6 +73,13 @@ class ReadOptions:
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 _CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "separator": SEPARATORS}
+
+
+def as_list(given: object) -> list[Any]:
+    """An argument that may be None, one item or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def option(name: str) -> str:

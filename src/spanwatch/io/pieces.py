@@ -1,22 +1,25 @@
 """A table's blocks as pieces of a record: stamps in order, and numbers."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from spanwatch.core.arrays import Integers
+from spanwatch.core.arrays import Booleans, Integers
 from spanwatch.core.errors import InputError
 from spanwatch.io.blocks import Block, TableFile
 from spanwatch.io.cells import to_numbers
 from spanwatch.io.dates import OrderEvidence
+from spanwatch.io.header import NoRowsError
 from spanwatch.io.layout import find_layout
 from spanwatch.io.options import ReadOptions, option
 from spanwatch.io.remarks import Remarks, spell_lines
 from spanwatch.io.zones import to_utc
 
 MOST_SENSORS = 5000
+_NOT_READINGS = "left out: text, not readings"
 _HOUR = 3600 * 10**6
 
 
@@ -45,7 +48,7 @@ class RecordTable:
     def __init__(self, file: TableFile, options: ReadOptions) -> None:
         self.file, self._options = file, options
         if not len(file):
-            raise InputError("it holds no rows")
+            raise NoRowsError("it holds no rows")
         self._first: Block | None = file.load(0)
         self.layout = find_layout(file, self._first.frame, options)
         clock = self.layout.clock
@@ -82,6 +85,9 @@ class RecordTable:
         line = self._first_lines[index]
         if remarks:
             self._first_lines.append(line + block.frame.height)
+        if remarks and not index and (skipped := list(self.file.header.skipped)):
+            where = f"{self.file.path.name} {spell_lines(skipped)}"
+            remarks.add("text", _NOT_READINGS, len(skipped), where)
         rows = _Rows(self, block, line, remarks)
         return list(self._split(*rows.in_order(self._options.time_zone)))
 
@@ -139,14 +145,15 @@ class _Rows:
         self._account(kept)
         rows = np.flatnonzero(kept.to_numpy())
         ticks = times.to_physical().filter(kept).to_numpy()
-        if len(rows) and _newest_first(ticks, self.frame.filter(kept), self.layout.keys):
+        keys = pl.DataFrame([self.frame[key].filter(kept) for key in self.layout.keys])
+        if _newest_first(ticks, keys):
             rows, ticks = rows[::-1], ticks[::-1]
             self._remark_once("reversed", "the newest row came first; read oldest first")
         if zone and not clock.heading_offset:
             local = ~utc.gather(rows).to_numpy()
-            keys = [self.frame[key].gather(rows[local]) for key in self.layout.keys]
+            labels = [self.frame[key].gather(rows[local]) for key in self.layout.keys]
             ticks = ticks.copy()
-            ticks[local] = to_utc(times.gather(rows[local]), zone, keys).to_physical().to_numpy()
+            ticks[local] = to_utc(times.gather(rows[local]), zone, labels).to_physical().to_numpy()
             self.table.in_utc.add(True)
         else:
             self.table.in_utc.update(utc.filter(kept).unique())
@@ -195,14 +202,16 @@ class _Rows:
         self.remark("damaged", "left out: too many cells, or an unclosed quote", damaged)
         self.remark("blank", "left out: blank", np.setdiff1d(dropped[blank], damaged).tolist())
         self.remark("undated", "left out: no readable stamp or sensor", dropped[lost].tolist())
-        self.remark("text", "left out: text, not readings", dropped[~lost & ~blank].tolist())
+        self.remark("text", _NOT_READINGS, dropped[~lost & ~blank].tolist())
 
-    def _headings(self, text: pl.DataFrame, dropped: Integers) -> np.ndarray:
+    def _headings(self, text: pl.DataFrame, dropped: Integers) -> Booleans:
         """Which rows repeat the header, as joined files do. A changed header is refused."""
         header, clock = self.table.file.header, self.layout.clock
         anchor = clock.columns[0] if clock else header.names[0]
-        repeats = (text[anchor] == (header.heading(anchor) or None)).fill_null(False).to_numpy()
-        for row in np.flatnonzero(repeats):
+        repeats: Booleans = (text[anchor] == header.heading(anchor)).to_numpy() & bool(
+            header.heading(anchor)
+        )
+        for row in np.flatnonzero(repeats).tolist():
             if text.row(row)[1:] != header.headings[1:]:
                 raise InputError(
                     f"line {self.line + dropped[row]} starts a table with other columns: "
@@ -235,15 +244,16 @@ def _any_filled(frame: pl.DataFrame) -> pl.Series:
 
 
 def _labels(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String)
-    return (
-        text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_chars()
-    ).fill_null("")
+    text = column.cast(pl.String).fill_null("")
+    text = text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    spellings = text.unique()
+    tidy = [unicodedata.normalize("NFC", " ".join(label.split())) for label in spellings]
+    return text if tidy == spellings.to_list() else text.replace(spellings, tidy)
 
 
-def _newest_first(ticks: Integers, frame: pl.DataFrame, keys: tuple[str, ...]) -> bool:
+def _newest_first(ticks: Integers, keys: pl.DataFrame) -> bool:
     steps = np.diff(ticks)
-    if keys:
-        by_sensor = frame.select(pl.lit(pl.Series(ticks)).diff().over(keys)).to_series()
-        steps = by_sensor.drop_nulls().to_numpy()
+    if keys.width:
+        rows = keys.with_columns(pl.Series("", ticks))
+        steps = rows.select(pl.last().diff().over(keys.columns)).to_series().drop_nulls().to_numpy()
     return bool(np.count_nonzero(steps < 0) > 2 * np.count_nonzero(steps > 0))

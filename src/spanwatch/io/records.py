@@ -3,9 +3,10 @@
 import math
 from typing import Unpack
 
+from spanwatch.io.choice import Names
 from spanwatch.io.options import ReadKeywords, ReadOptions
-from spanwatch.io.scan import Names, open_files
-from spanwatch.io.tables import Paths, find_files
+from spanwatch.io.scan import open_files
+from spanwatch.io.tables import Paths
 from spanwatch.static.record import Record
 from spanwatch.static.source import Source
 
@@ -34,13 +35,17 @@ def read_record(
     - `sheet`: a workbook's sheet, by name, glob or number from 1.
     - `missing`: more numbers that stand for a missing reading.
     """
-    files = open_files(find_files(paths), ReadOptions(**options), (sensors, loads), math.inf)
-    return files.to_record()
+    return _as_record(open_files(paths, (sensors, loads), ReadOptions(**options), math.inf))
 
 
 def open_record(
     paths: Paths, sensors: Names = None, loads: Names = (), **options: Unpack[ReadKeywords]
 ) -> Source:
     """`read_record` if the files hold up to 25 million numbers, and `scan_record` if more."""
-    files = open_files(find_files(paths), ReadOptions(**options), (sensors, loads), MOST_IN_MEMORY)
-    return files.to_record() if files.in_memory else files
+    files = open_files(paths, (sensors, loads), ReadOptions(**options), MOST_IN_MEMORY)
+    return _as_record(files) if files.in_memory else files
+
+
+def _as_record(files: Source) -> Record:
+    ((times, values),) = files.chunks()
+    return Record(values, times, files.names, files.units, files.roles, files.notes)

@@ -1,4 +1,4 @@
-"""What each column holds, judged by its name, its unit and its values."""
+"""What each column holds: a sensor, a load, or something that must not raise an alarm."""
 
 import re
 from collections.abc import Sequence
@@ -7,86 +7,34 @@ from dataclasses import replace
 import numpy as np
 
 from spanwatch.core.arrays import Floats
+from spanwatch.io.evidence import Evidence
 from spanwatch.io.facts import ColumnFacts
-from spanwatch.io.units import quantity_of
 from spanwatch.static.copies import find_copies
-from spanwatch.static.source import ColumnRole, Role
+from spanwatch.static.source import ColumnRole
 
-_VOCABULARY = {
-    "logger": r"v?bat(?:t|tery)?v?|battvolt|vcc|supply|rssi|snr|checksum|uptime|watchdog|ptemp|lithium"
-    r"|latitude|longitude|firmware|serial|cpu",
-    "label": r"record|rec|rn|index|idx|id|no|nr|num|number|seq|sequence|row|scan|sample|samples|unnamed"
-    r"|state|flags|qa|quality|error|err|code|valid|ok|count|counter|signal"
-    r"|year|month|week|day|doy|hour|minute|second|date|time|timestamp|elapsed",
-    "temperature": r"te?mp|temper\w+|temps|therm\w*|t(?:air|amb|ext|int|deck|conc\w*)|airtc?|degc|温度",
-    "weather": r"rh|ah|humid\w*|hum|feuchte|dew\w*|rain\w*|precip\w*|snow\w*|wind|windspeed|winddir|gust"
-    r"|solar|slr|(?:ir)?radia\w+|baro\w*|atm\w*|ambient|air|weather|traffic|vehicles?|trucks?|湿度",
-    "water": r"reservoir|headwater|tailwater|tide|river|lake|pool|upstream|downstream|waterlevel|水位",
-    "response": r"disp\w*|defl\w*|deform\w*|strain|stress|crack\w*|tilt\w*|incl\w*|rot(?:ation)?|settle\w*"
-    r"|freq\w*|acc(?:el\w*)?|piez\w*|pz\w*|pore|seep\w*|leak\w*|uplift|force|tension|joint|lvdt"
-    r"|extenso\w*|pendulum|plumb\w*|opening|sg",
-    "corrected": r"corr\w*|comp(?:ensated)?|adj\w*",
-    "raw": r"raw|digits?|dg|counts|mv|ohms?|resistance",
-    "rate": r"vel|velocity|rate|delta|diff|change",
-    "spread": r"std|stdev|stddev|sd|sigma|var|min|max|minimum|maximum",
-    "average": r"avg|mean|average|smp",
-}
-_MEANINGS = {meaning: re.compile(words) for meaning, words in _VOCABULARY.items()}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+|\d+")
-_CLOCK_OR_PLACE = re.compile(
-    r"(?i)(?:#|t|lat|lon|long|lng|(?:elapsed|rel\w*)?[ _]?(?:time|days?|hours?|sec\w*)(?:_\w{1,4})?)"
+_PLACE = re.compile(r"(?i)#|lat|lon|lng")
+_ELAPSED = re.compile(
+    r"(?i)t|long|(?:elapsed|rel\w*|decimal)?[ _]?(?:time|years?|days?|hours?|sec\w*)(?:_\w{1,4})?"
 )
-_FEWEST_VALUES = 12
-
-
-class _Evidence:
-    """One column's name, unit and values, as the rules ask about them."""
-
-    def __init__(self, name: str, facts: ColumnFacts, sample: Floats) -> None:
-        self.name, self.facts = name, facts
-        self.bare = name.partition(" (")[0]
-        self.words = [word.lower() for word in _WORD.findall(self.bare)]
-        self.quantity = quantity_of(facts.unit)
-        self.says = {m for m, known in _MEANINGS.items() if any(map(known.fullmatch, self.words))}
-        if "water" in self.words and {"level", "elevation", "height"} & set(self.words):
-            self.says.add("water")
-        self.values = np.r_[facts.head, sample[~np.isnan(sample)]]
-        self.enough = len(facts.head) >= _FEWEST_VALUES
-        self.whole = bool((self.values % 1 == 0).all())
-        self.structural = "response" in self.says or self.quantity == "response"
-
-    @property
-    def subject(self) -> tuple[str, ...]:
-        """The words that say which instrument this is, not which of its outputs."""
-        outputs = [_MEANINGS[meaning] for meaning in ("response", "raw", "rate")]
-        return tuple(w for w in self.without_statistic if not any(o.fullmatch(w) for o in outputs))
-
-    @property
-    def without_statistic(self) -> tuple[str, ...]:
-        statistics = [_MEANINGS["spread"], _MEANINGS["average"]]
-        return tuple(w for w in self.words if not any(s.fullmatch(w) for s in statistics))
-
-    def counts_up(self) -> bool:
-        steps = np.diff(self.facts.head)
-        if not self.enough or not self.whole:
-            return False
-        usual = np.median(steps)
-        return bool(usual and np.mean(steps == usual) > 0.9)
-
-    def role(self, role: Role, reason: str, certain: bool = True) -> ColumnRole:
-        return ColumnRole(self.name, role, reason, certain)
+_SHORT_FOR_TEMPERATURE = re.compile(
+    r"(?i:t{1,2}(?:max|min|avg|mean|\d+(?:_[cf])?|[_ -](?![xyz]$).+)?|ta|tb)|[Tt][a-w]"
+)
+_COLDEST = -90  # In either scale. An open thermistor reads far below this.
 
 
 def find_roles(
     names: Sequence[str], facts: Sequence[ColumnFacts], sample: Floats
 ) -> tuple[ColumnRole, ...]:
-    """A role for each column. `sample` holds some of the rows, in time order."""
-    columns = [_Evidence(*column) for column in zip(names, facts, sample.T, strict=True)]
+    """A role for each column. `sample` holds some of each column's values, in time order."""
+    columns = [Evidence(*column) for column in zip(names, facts, sample.T, strict=True)]
     rows = max(len(column.facts.head) for column in columns)
-    alone = [_housekeeping(c) or _faulty(c, rows) or _load(c) for c in columns]
+    alone = [_housekeeping(c, c is columns[0]) or _faulty(c, rows) or _load(c) for c in columns]
     candidates = [column for column, role in zip(columns, alone, strict=True) if role is None]
-    roles = [role or _among(c, candidates) for c, role in zip(columns, alone, strict=True)]
-    _mark_copies(roles, sample)
+    roles = []
+    for column, role in zip(columns, alone, strict=True):
+        others = [other for other in candidates if other is not column]
+        roles.append(role or _derived(column, others) or _sensor(column, others))
+    _mark_functions(roles, columns, sample)
     if any(role.role == "sensor" for role in roles):
         return tuple(roles)
     # With nothing else to watch, what looked like a load may be the subject of the record.
@@ -97,128 +45,128 @@ def find_roles(
     )
 
 
-def _housekeeping(column: _Evidence) -> ColumnRole | None:
-    panel = {"panel", "logger", "internal"} & set(column.words) and "temperature" in column.says
-    if ("logger" in column.says and not column.structural) or panel:
+def _housekeeping(column: Evidence, first: bool) -> ColumnRole | None:
+    in_logger = column.is_temperature and {"panel", "logger", "board"} & set(column.words)
+    if in_logger or ("logger" in column.says and not column.structural):
         return column.role("housekeeping", "named as the logger's own state or place")
-    if column.counts_up() and not column.structural:
-        return column.role("housekeeping", "a counter")
+    if "status" in column.says:
+        return column.role("housekeeping", "named as an alarm, a flag or a status")
+    if column.structural:
+        return None
     steps = np.diff(column.facts.head)
     steady = (steps >= 0).all() or (steps <= 0).all()
-    if _CLOCK_OR_PLACE.fullmatch(column.bare) and (steady or column.words[0:1] != ["t"]):
-        if steady or not column.structural:
-            return column.role("housekeeping", "a time, a count or a place")
-    if {"alarm", "alert", "flag", "status", "qc"} & set(column.words):
-        return column.role("housekeeping", "named as an alarm, a flag or a status")
-    if "label" in column.says and column.whole and column.quantity != "response":
-        labelled = column.words and _MEANINGS["label"].fullmatch(column.words[-1])
-        if not column.says & {"weather"} and (labelled or len(np.unique(column.values)) <= 10):
-            return column.role("housekeeping", "named as a count or a state")
+    if _PLACE.fullmatch(column.bare) or (steady and _ELAPSED.fullmatch(column.bare)):
+        return column.role("housekeeping", "named as a count, a time or a place")
+    if column.rises_evenly and not column.is_temperature:
+        certain = column.whole or first or "label" in column.says
+        return column.role("housekeeping", "counts in equal steps", certain)
+    labelled = "label" in column.says and column.whole and "weather" not in column.says
+    if labelled and (column.meaning("label")[-1] or len(np.unique(column.values)) <= 10):
+        return column.role("housekeeping", "named as a count or a state")
     return None
 
 
-def _faulty(column: _Evidence, rows: int) -> ColumnRole | None:
+def _faulty(column: Evidence, rows: int) -> ColumnRole | None:
     facts = column.facts
     if facts.low > facts.high:
         return column.role("faulty", "has no readings")
-    if len(facts.head) < 3 and rows >= 100:
+    if len(facts.head) < 3 and rows >= 50:
         return column.role("housekeeping", "filled in once or twice only")
     if facts.low == facts.high and column.enough and "weather" not in column.says:
         return column.role("faulty", f"always reads {facts.low:g}")
-    if _is_temperature(column) and len(column.values):
-        usual = float(np.median(column.values))
-        if usual < -90:
-            return column.role("faulty", f"a temperature of about {usual:.0f} is not credible")
+    usual = np.median(column.values) if column.is_temperature and len(column.values) else 0
+    if usual < _COLDEST:
+        return column.role("faulty", f"a temperature of about {usual:.0f} is not credible")
     return None
 
 
-def _is_temperature(column: _Evidence) -> bool:
-    if column.quantity in ("temperature", "response"):
-        return column.quantity == "temperature"
-    corrected = "corrected" in column.says and column.structural
-    return "temperature" in column.says and not corrected
-
-
-def _load(column: _Evidence) -> ColumnRole | None:
-    if _is_temperature(column):
-        return column.role("load", "a temperature")
-    if "response" in column.says:
+def _load(column: Evidence) -> ColumnRole | None:
+    says = column.says
+    if column.is_temperature:
+        # "Crack1_Temp" is a temperature, but "Temp_Strain" may be either.
+        clear = column.quantity or "response" not in says or column.meaning("temperature")[-1]
+        return column.role("load", "a temperature", bool(clear))
+    if "response" in says:
         return None
-    if "weather" in column.says or (
-        column.quantity == "weather" and "pressure" not in column.words
-    ):
+    pressure = "pressure" in column.words
+    if "weather" in says or ("air" in column.words if pressure else column.quantity == "weather"):
         return column.role("load", "weather or traffic")
-    if "water" in column.says and (
-        {"level", "elevation", "height"} & set(column.words) or len(column.words) == 1
-    ):
-        return column.role("load", "a water level")
+    plausible = column.facts.unit or (not column.numbered and column.facts.low >= 0)
+    if "humidity" in says and plausible and not column.structural:
+        return column.role("load", "a humidity")
+    if {"water", "level"} <= says or ("water level" in says and not column.numbered):
+        return column.role("load", "a water level", certain=not column.numbered)
     return None
 
 
-def _among(column: _Evidence, candidates: Sequence[_Evidence]) -> ColumnRole:
-    """The role of a column that may be a sensor, given the others that may be."""
-    others = [other for other in candidates if other is not column]
-    measured = [o for o in others if o.structural and not _is_secondary(o)]
-    if "spread" in column.says:
-        for other in others:
-            if "spread" not in other.says and other.without_statistic == column.without_statistic:
-                return column.role("derived", f"a statistic of {other.name}")
-    if _is_secondary(column) and measured:
-        what = (
-            "a rate or a difference"
-            if "rate" in {column.quantity, *column.says}
-            else "a raw signal"
-        )
-        twin = next((other for other in measured if other.subject == column.subject), None)
-        reason = f"{what} of {twin.name}" if twin else f"{what}, beside readings in their own units"
-        return column.role("derived", reason, certain=bool(twin) or column.quantity == "rate")
+def _derived(column: Evidence, others: Sequence[Evidence]) -> ColumnRole | None:
+    """A statistic, a raw signal or a rate, beside the reading that it belongs to."""
+    for other in others if "spread" in column.says else ():
+        same = other.without("average") == column.without("spread", "average")
+        if same and "spread" not in other.says:
+            return column.role("derived", f"a statistic of {other.name}")
+    measured = [other for other in others if other.structural and not other.is_secondary]
+    if not (column.is_secondary and measured):
+        return None
+    what = "a rate or a difference" if "rate" in {column.quantity, *column.says} else "a raw signal"
+    if twin := next((other for other in measured if other.instrument == column.instrument), None):
+        return column.role("derived", f"{what} of {twin.name}")
+    return column.role("derived", f"{what}, beside readings", certain=column.quantity == "rate")
+
+
+def _sensor(column: Evidence, others: Sequence[Evidence]) -> ColumnRole:
+    """A sensor, unless it stands out from the other candidates."""
     if column.structural:
         return column.role("sensor", "its name or unit is that of a structural response")
+    if column.facts.words > column.facts.cells:
+        return column.role("faulty", "holds more text than numbers", certain=False)
     strangers = [other for other in others if other.words[:1] != column.words[:1]]
-    if strangers and _may_be_temperature(column):
-        certain = not column.bare[-1].isdigit()
-        return column.role("load", "named and ranging like a temperature", certain)
-    if len(strangers) == len(others) > 0 and _is_flag(column):
-        return column.role(
-            "housekeeping", "only a few whole values", all(map(_is_bit, column.values))
-        )
-    if any(other.quantity == "response" for other in measured) and (
-        column.facts.unit or all(other.facts.unit for other in others)
-    ):
+    if strangers and not column.facts.unit:
+        if _SHORT_FOR_TEMPERATURE.fullmatch(column.bare) and column.ranges_within(-60, 140):
+            return column.role("load", "named and ranging like a temperature", not column.numbered)
+        if "humidity" in column.says and column.ranges_within(5, 105):
+            return column.role("load", "named and ranging like a humidity", certain=False)
+    if strangers and column.words == ["level"]:
+        return column.role("load", "perhaps a water level", certain=False)
+    levels = np.unique(column.values)
+    if strangers and strangers == others and column.enough and column.whole and len(levels) <= 4:
+        return column.role("housekeeping", "a few whole values", bool(np.abs(levels).max() <= 1))
+    stated = column.facts.unit or all(other.facts.unit for other in others)
+    if stated and any(other.quantity == "response" for other in others):
         return column.role(
             "sensor", "unlike the other sensors, it has no unit of a response", False
         )
-    return column.role("sensor", "varies, and nothing marks it as anything else")
+    return column.role("sensor", "it varies, and nothing marks it as anything else")
 
 
-def _is_secondary(column: _Evidence) -> bool:
-    if column.quantity in ("raw", "rate", "supply"):
-        return True
-    flow = {"flow", "seepage", "leakage"} & set(column.words)
-    return "raw" in column.says or ("rate" in column.says and not flow and column.quantity is None)
-
-
-def _may_be_temperature(column: _Evidence) -> bool:
-    named = re.fullmatch(
-        r"T{1,2}(?:[a-z]|max|min|avg|mean|\d+|[_ -].+|\d+_[CF])?|t[a-z]?", column.bare, re.I
-    )
-    low, high = column.facts.low, column.facts.high
-    ranging = low > -60 and high < 140 and (high - low > 3 or not column.enough)
-    return bool(named) and ranging and not column.facts.unit
-
-
-def _is_flag(column: _Evidence) -> bool:
-    return column.enough and column.whole and len(np.unique(column.values)) <= 4
-
-
-def _is_bit(value: float) -> bool:
-    return abs(value) <= 1
-
-
-def _mark_copies(roles: list[ColumnRole], sample: Floats) -> None:
+def _mark_functions(roles: list[ColumnRole], columns: Sequence[Evidence], sample: Floats) -> None:
+    """Mark the sensors that one other column determines, or that sum or average several."""
     sensors = [at for at, role in enumerate(roles) if role.role == "sensor"]
     order = sensors + [at for at, role in enumerate(roles) if role.role == "load"]
-    if sensors and len(order) > 1:
-        for copy, original in find_copies(sample[:, order], len(sensors)).items():
-            reason = f"a function of {roles[order[original]].name}"
-            roles[order[copy]] = ColumnRole(roles[order[copy]].name, "derived", reason)
+    if not sensors or len(order) < 2:
+        return
+    for copy, original in find_copies(sample[:, order], len(sensors)).items():
+        reason = f"a function of {roles[order[original]].name}"
+        roles[order[copy]] = columns[order[copy]].role("derived", reason)
+    for at in reversed(sensors):
+        parts = [other for other in sensors if other != at and roles[other].role == "sensor"]
+        named = columns[at].says & {"average", "sum", "rate"} and len(parts) <= 50
+        if named and roles[at].role == "sensor" and _combines(sample[:, at], sample[:, parts]):
+            roles[at] = columns[at].role("derived", "a sum, mean or difference of other sensors")
+
+
+def _combines(total: Floats, parts: Floats) -> bool:
+    """Whether `total` adds or subtracts some of `parts` with equal weights, up to rounding."""
+    complete = ~np.isnan(total) & ~np.isnan(parts).any(axis=1)
+    if parts.shape[1] < 2 or complete.sum() < 10 * parts.shape[1]:
+        return False
+    y, x = total[complete] - total[complete].mean(), parts[complete] - parts[complete].mean(axis=0)
+    weights = np.linalg.lstsq(x, y)[0]
+    used = np.abs(weights) > 0.5 * np.abs(weights).max()
+    if used.sum() < 2:
+        return False
+    signed = x[:, used] @ np.sign(weights[used])
+    misfit = min((y - signed).std(), (y - signed / used.sum()).std())
+    # Each part's own scatter must be absent, or sensors that merely move together would pass.
+    own = min(np.diff(x[:, used] - y[:, None], axis=0).std(axis=0))
+    return bool(misfit < 0.01 * min(own, y.std()))

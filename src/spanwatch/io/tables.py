@@ -17,7 +17,7 @@ from spanwatch.io.cells import DecimalMark, to_numbers
 from spanwatch.io.delimited import DelimitedFile
 from spanwatch.io.forks import fork_safe
 from spanwatch.io.header import Header
-from spanwatch.io.options import ReadOptions, option
+from spanwatch.io.options import ReadOptions, as_list, option
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -36,14 +36,15 @@ def local_file(path: PathLike) -> Path:
             return file
         if re.match(r"\w{2,}:/", str(path)):
             raise InputError("only local files are read; download it first")
+        if file.is_dir():
+            raise InputError("it is a folder, and no table was found in it")
         raise InputError("it is not a regular file" if file.exists() else "no such file")
 
 
 def find_files(paths: Paths) -> list[Path]:
     """Each file once, from paths, folders and glob patterns. An existing name is no pattern."""
-    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     files: dict[Path, Path] = {}
-    for path in paths if several else [paths]:  # type: ignore[union-attr]
+    for path in as_list(paths):
         for file in map(local_file, _matches(path) or [path]):
             files.setdefault(file.resolve(), file)
     if not files:
@@ -87,7 +88,8 @@ def only_table(tables: Sequence[TableFile]) -> TableFile:
     if len(tables) > 1:
         sheets = ", ".join(table.place.rpartition(", sheet ")[2] for table in tables)
         raise InputError(
-            f"{tables[0].path}: several sheets hold tables ({sheets}): choose with {option('sheet')}"
+            f"{tables[0].path}: several sheets hold tables ({sheets}): "
+            f"choose with {option('sheet')}"
         )
     return tables[0]
 
@@ -135,12 +137,16 @@ def read_table(path: PathLike, options: ReadOptions | None = None) -> Table:
     """Read the table in a file of delimited text, a workbook or a Parquet file."""
     file = only_table(open_tables(local_file(path), options or ReadOptions()))
     header, first_line = file.header, file.header.start + 1
+    if isinstance(file, DelimitedFile):
+        file.may_be_unfinished = False  # People, not loggers, write these tables.
     frames = []
     with reading(file.place):
         for index in range(len(file)):
             block = file.load(index, text=header.names)
-            for row in (*block.damaged, *block.unfinished):
-                raise InputError(f"line {first_line + row} does not have the cells of the others")
+            for row in block.damaged:
+                raise InputError(
+                    f"line {first_line + row} has more cells than the header, or an unclosed quote"
+                )
             frames.append(block.frame)
             first_line += block.frame.height
     frame = pl.concat(frames)

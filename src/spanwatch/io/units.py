@@ -5,7 +5,8 @@ import re
 _SPELLINGS = {
     "response": (
         r"[mµμuckn]?m|metres?|meters?|in|inch(?:es)?|ft|feet|mils?|microns?|[µμu](?:ε|e|s|m/m|strain)"
-        r"|(?:micro)?strain|mm/m|[mµμu]?rad|m?deg(?:rees?)?|°|arc ?(?:sec|min)|[km]?n|kn ?m|kips?|lbf?"
+        r"|(?:micro)?strain|mm/m"
+        r"|[mµμu]?rad|m?deg(?:rees?)?|°|arc ?(?:sec|min)s?|″|m?gon|[km]?n|kn ?m|kips?|lbf?"
         r"|tonnes?|[km]?pa|psi|ksi|bar|(?:m|mm|cm|ft|in) ?(?:h[2₂]o|wc)|m ?a\.?s\.?l\.?|k?hz"
         r"|m?g|gal|m{1,2}/s(?:\^?2|²)|l/(?:s|min)|gpm"
     ),

@@ -1,0 +1,94 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import spanwatch as sw
+from spanwatch.static.columns import choose_columns
+from tests.io.samples import stamps
+
+ROWS = 300
+
+
+def noise(seed, level=0.0, spread=1.0):
+    return np.random.default_rng(seed).normal(level, spread, ROWS).round(4)
+
+
+def read(tmp_path, columns, **options):
+    pl.DataFrame({"time": stamps(ROWS), **columns}).write_csv(tmp_path / "a.csv")
+    return sw.read_record(tmp_path / "a.csv", **options)
+
+
+def roles_of(record):
+    return {role.name: role.role + "?" * (not role.certain) for role in record.roles}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["v1", "v2"],
+        ["NL1", "DH2", "CL3", "TL4", "RH5", "AH6", "ID7", "SD8"],
+        ["T1", "T2", "T3"],
+        ["x", "y", "z", "Tx"],
+        ["Radial", "Tangential", "Air gap", "Upstream", "Serial_2041", "Signal"],
+        ["a_Avg", "b_Avg", "c_Avg"],
+        ["thermal strain", "Disp_TempCorr", "flow rate", "PZ1 water level"],
+    ],
+)
+def test_a_plain_file_is_all_sensors(tmp_path, names):
+    together = noise(99, spread=10)
+    record = read(
+        tmp_path, {name: together + noise(n, spread=0.01) for n, name in enumerate(names)}
+    )
+    assert roles_of(record) == dict.fromkeys(names, "sensor")
+
+
+def test_a_logger_table(tmp_path):
+    first, second = noise(0), noise(1)
+    columns = {
+        "RECORD": ("housekeeping", np.arange(ROWS) % 200),
+        "Batt_Min [V]": ("housekeeping", noise(2, 12.5)),
+        "PanelTemp [degC]": ("housekeeping", noise(3, 15)),
+        "door": ("housekeeping", (noise(4) > 1).astype(int)),
+        "Gap1_Avg [mm]": ("sensor", first),
+        "Gap2_Avg [mm]": ("sensor", second),
+        "Gap1_Std [mm]": ("derived", noise(5) ** 2),
+        "Gap2 [mV]": ("derived", noise(6)),
+        "Gap1_in [in]": ("derived", first / 25.4),
+        "Gap mean [mm]": ("derived", (first + second) / 2),
+        "Creep [mm/day]": ("derived", noise(7)),
+        "Gap3_Avg [mm]": ("faulty", np.full(ROWS, 2.5)),
+        "Gap4_Avg [mm]": ("faulty", np.full(ROWS, -9999.0)),
+        "Therm2": ("faulty", noise(8, -150)),
+        "Therm1": ("load", noise(9, 12, 5)),
+        "Ta": ("load", noise(10, 12, 5)),
+        "Rain_Tot [mm]": ("load", noise(11).clip(0)),
+        "Reservoir level [m]": ("load", noise(12, 200)),
+    }
+    record = read(tmp_path, {name: values for name, (_, values) in columns.items()})
+    assert roles_of(record) == {name.split(" [")[0]: role for name, (role, _) in columns.items()}
+
+
+@pytest.mark.parametrize(
+    ("columns", "line"),
+    [
+        ({"D1": noise(0), "T1": noise(1, 15, 5)}, "--sensors D1 --loads T1"),
+        ({"Temp": noise(0, 15, 5), "Humidity": noise(1, 60, 5)}, "--sensors Temp,Humidity"),
+        ({"D1 [mm]": noise(0), "Aux [kWh]": noise(1)}, "--sensors D1,Aux"),
+        ({"D1": noise(0), "mode": np.arange(ROWS) // 80}, "--sensors D1"),
+    ],
+)
+def test_unclear_roles_ask_for_the_users_word(tmp_path, columns, line):
+    chosen = choose_columns(read(tmp_path, columns))
+    assert chosen.unclear
+    assert line in chosen.confirm
+
+
+def test_named_columns_are_certain(tmp_path):
+    columns = {"T1": noise(0, 15, 5), "D1": noise(1), "D2": noise(2), "Wind": noise(3)}
+    named = read(tmp_path, columns, sensors="D*", loads=["T1"])
+    assert roles_of(named) == {"D1": "sensor", "D2": "sensor", "T1": "load"}
+    np.testing.assert_array_equal(named.values.T, [columns[name] for name in named.names])
+    chosen = choose_columns(read(tmp_path, columns, loads="T1"))
+    assert (chosen.sensors, chosen.loads, chosen.unclear) == (("D1", "D2"), ("T1",), False)
+    with pytest.raises(sw.InputError, match="no column matches 'D3'"):
+        read(tmp_path, columns, sensors="D3")
