@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spanwatch_kernels.jit import kernel
 
 Array = NDArray[Any]
-# Where each cluster's run of objects starts (largest cluster first), each object's cluster, and
+# Where each cluster's run of objects starts, each object's cluster, and
 # each object's weight.
 Members = tuple[Array, Array, Array]
 # The first row cluster; for each row its first column cluster, and the place of column 0 in

@@ -65,7 +65,7 @@ def _unload(totals: Array, start: int, stop: int, root: bool, out: Array, place:
         # Unsigned indices spare the test for negative ones, which would stop vectorisation.
         total, at = totals[np.uint64(start + k)], np.uint64(place + k)
         out[at] = np.sqrt(total) if root else total
-        valid &= np.float64(out[at]) <= LARGEST
+        valid &= bool(np.float64(out[at]) <= LARGEST)
     for k in range(TILE):
         totals[k] = 0
     return valid

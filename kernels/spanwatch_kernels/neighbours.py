@@ -13,20 +13,19 @@ from numpy.typing import NDArray
 from spanwatch_kernels.jit import kernel
 
 Array = NDArray[Any]
-# First and past-last row, the same for columns, and whether rows start after the diagonal.
-Block = tuple[int, int, int, int, bool]
 
 NEVER = np.iinfo(np.int64).max
 
 
 @kernel()
-def _rank(value: float) -> np.int64:
+def _rank(value: float) -> int:
     """Floats that are not negative order as their bits do, and integer minima vectorise."""
-    return np.float64(abs(value)).view(np.int64)
+    return np.float64(abs(value)).view(np.int64)  # type: ignore[return-value]
 
 
 @kernel()
-def _offer_row(row: Array, i: int, first: int, groups: Array, ranks: Array, keys: Array) -> None:
+def _offer_row(row: Array, i: int, groups: Array, ranks: Array, keys: Array) -> None:
+    first = i + 1
     group, others, their_ranks, their_keys = groups[i], groups[first:], ranks[first:], keys[first:]
     # The lean loop goes first: it keeps more reads from main memory in flight.
     least = ranks[i]
@@ -43,14 +42,56 @@ def _offer_row(row: Array, i: int, first: int, groups: Array, ranks: Array, keys
 
 
 @kernel()
-def offer(values: Array, block: Block, groups: Array, ranks: Array, keys: Array) -> None:
+def offer(values: Array, rows: tuple[int, int], groups: Array, ranks: Array, keys: Array) -> None:
     """Lower each object's (rank, key) to that of its nearest pair with another group."""
-    first_row, row_stop, first_column, column_stop, triangular = block
     stop = 0
-    for i in range(first_row, min(row_stop, column_stop - 1)):
-        first = max(i + 1, first_column)
-        stop += column_stop - (first if triangular else first_column)
-        _offer_row(values[stop - (column_stop - first) : stop], i, first, groups, ranks, keys)
+    for i in range(rows[0], rows[1]):
+        start, stop = stop, stop + len(groups) - i - 1
+        _offer_row(values[start:stop], i, groups, ranks, keys)
+
+
+@kernel()
+def _insert(ranks: Array, keys: Array, i: int, rank: int, key: int) -> None:
+    place = len(ranks) - 1
+    while place >= 0 and (rank, key) < (ranks[place, i], keys[place, i]):
+        if place + 1 < len(ranks):
+            ranks[place + 1, i], keys[place + 1, i] = ranks[place, i], keys[place, i]
+        ranks[place, i], keys[place, i] = rank, key
+        place -= 1
+
+
+@kernel()
+def _any_within(row: Array, limit: int, limits: Array) -> bool:
+    within = False
+    for k in range(len(row)):
+        within |= _rank(row[k]) <= max(limit, limits[k])
+    return within
+
+
+@kernel()
+def shortlist(
+    tile: Array, corner: tuple[int, int], names: Array, limits: Array, lists: tuple[Array, Array]
+) -> None:
+    """Insert each pair i < j, if it ranks within their `limits`, into the columns i and j."""
+    (top, left), (ranks, keys) = corner, lists
+    right = left + tile.shape[1]
+    cutoffs = np.empty(right - left, np.int64)
+    for j in range(left, right):
+        cutoffs[j - left] = min(limits[j], ranks[-1, j])
+    for i in range(top, top + len(tile)):
+        row = tile[i - top]
+        for start in range(max(i + 1 - left, 0), len(row), 128):
+            run, cutoff = row[start : start + 128], min(limits[i], ranks[-1, i])
+            if not _any_within(run, cutoff, cutoffs[start:]):
+                continue
+            for k in range(start, start + len(run)):
+                rank, j = _rank(row[np.uint64(k)]), left + k
+                if rank <= cutoff:
+                    _insert(ranks, keys, i, rank, names[i] ^ names[j])
+                    cutoff = min(cutoff, ranks[-1, i])
+                if rank <= cutoffs[np.uint64(k)]:
+                    _insert(ranks, keys, j, rank, names[i] ^ names[j])
+                    cutoffs[k] = min(cutoffs[k], ranks[-1, j])
 
 
 @kernel()

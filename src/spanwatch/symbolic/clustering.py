@@ -12,7 +12,7 @@ from spanwatch.core.memory import Memory, memory_budget, require_memory
 from spanwatch.core.results import Result
 from spanwatch.symbolic.agglomeration.matrix import chain_bytes
 from spanwatch.symbolic.distances import IntervalPairs, interval_pairs
-from spanwatch.symbolic.indexes import Dispersion, Scores, assess, index_names
+from spanwatch.symbolic.indexes import Dispersion, Scores, assess, index_names, least_memory
 from spanwatch.symbolic.metrics import Metric
 from spanwatch.symbolic.pairs import ObjectPairs, StoredPairs, Values, pair_count
 from spanwatch.symbolic.tree import METHODS, build_tree, cluster_counts
@@ -24,8 +24,8 @@ ONE_PASS_INDEXES = (
     "calinski_harabasz",
     "calinski_harabasz_plain",
 )
-# Small arrays up to this total are not counted against a budget.
-_UNCOUNTED_BYTES = 2**20
+# A budget is not refused for want of room for small arrays up to this total.
+_OVERLOOKED_BYTES = 16 * 2**20
 # The rest is left to the allocator and the interpreter, for callers who watch the whole process.
 _SHARE_USED = 0.875
 
@@ -76,27 +76,34 @@ def cluster_intervals(
     if clusters is None:
         clusters = np.arange(2, min(objects, 8) + 1)
     counts = cluster_counts(clusters, objects).ravel()
-    budget = _working_budget(intervals, counts, memory)
+    index_bytes = least_memory(objects, counts, names)
+    budget = _working_budget(intervals, len(counts), index_bytes, memory)
     matrix_bytes = pair_count(objects) * intervals.dtype.itemsize
     pairs: ObjectPairs = intervals
     distances = None
-    if matrix_bytes + chain_bytes(objects) <= budget:
+    if matrix_bytes + max(chain_bytes(objects), index_bytes) <= budget:
         distances = intervals.condensed(workers)
         pairs, budget = StoredPairs(distances), budget - matrix_bytes
     tree = build_tree(pairs, method, budget, workers)
     labels = kernels.cut(tree[:, :2].astype(np.int64), counts)
-    scores, dispersion = assess(pairs, labels, names, workers, max(budget, _UNCOUNTED_BYTES))
+    scores, dispersion = assess(pairs, labels, names, workers, max(budget, index_bytes))
     return Clustering(
         intervals.formula.name, method, counts, labels, scores, dispersion, tree, distances
     )
 
 
-def _working_budget(intervals: IntervalPairs, counts: Integers, memory: Memory) -> float:
+def _working_budget(
+    intervals: IntervalPairs, cuts: int, index_bytes: float, memory: Memory
+) -> float:
     """The bytes left for matrices and tiles, after what grows in step with the objects."""
     objects = intervals.objects
-    linear = objects * (32 * intervals.cost + 32 * len(counts) + 256)
-    counted = max(linear - _UNCOUNTED_BYTES, 0)
-    budget = memory_budget(memory, wanted=linear + 64 * objects**2)
+    # Two copies of the bounds, the labels, and the lists of nearest clusters.
+    linear = objects * (32 * intervals.cost + 32 * cuts + 1000)
+    budget = memory_budget(memory, wanted=linear + index_bytes + 64 * objects**2)
+    some_rows = 256 * objects
+    least = (linear + max(some_rows, index_bytes)) / _SHARE_USED
+    if least <= _OVERLOOKED_BYTES:
+        least = some_rows / 4
     what, way_out = f"clustering {objects:,} objects", "allow more memory, or pass fewer objects"
-    require_memory((counted + 64 * objects) / _SHARE_USED, what, way_out, budget)
-    return _SHARE_USED * budget - counted
+    require_memory(least, what, way_out, budget)
+    return max(_SHARE_USED * budget - linear, min(budget, some_rows))

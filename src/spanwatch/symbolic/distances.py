@@ -1,5 +1,6 @@
 """Dissimilarities between objects that are described by intervals."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from spanwatch.core.arrays import Booleans, Floats, Integers, read_only
-from spanwatch.core.errors import InputError, one_of
+from spanwatch.core.errors import InputError
 from spanwatch.core.memory import require_memory
 from spanwatch.core.threads import run_blocks
 from spanwatch.symbolic.dissimilarity import COMBINES
@@ -75,18 +76,28 @@ def interval_pairs(
     spans = _spans(bounds)
     # A constant variable adds nothing, unless a user's unscaled φ says that it does.
     kept = (spans > 0) | (formula.custom_phi is not None and formula.scale == "none")
-    bounds, spans = bounds[kept], spans[kept]
+    if not kept.all():
+        bounds, spans = bounds[kept], spans[kept]
+    units = np.ones(len(spans))
+    if formula.degree is not None:
+        # Powers of two bring every span near 1 without rounding, so nothing leaves the range.
+        spans, exponents = np.frexp(spans)
+        np.ldexp(bounds, -exponents[:, None, None], out=bounds)
+        units = np.ldexp(units, formula.degree * exponents)
     fold, power = COMBINES[formula.combine]
-    table = bounds, np.ones(len(spans)), formula.parameters(spans), fold is kernels.add_square
-    pairs = IntervalPairs(formula, table, precision)
-    weights = formula.factor / low.shape[1] ** power / _scales(pairs, spans, workers)
-    if formula.is_length and precision == np.float32:
-        # Single precision is spent on the differences between objects, not on a common offset.
-        bounds = (bounds - bounds.mean(axis=(1, 2), keepdims=True)) / spans[:, None, None]
-        table = *(x.astype(precision) for x in (bounds, weights * spans, table[2])), table[3]
-    else:
-        table = bounds, weights, *table[2:]
-    pairs = IntervalPairs(formula, table, precision)
+    parameters, root = formula.parameters(spans), fold is kernels.add_square
+    unscaled = IntervalPairs(formula, (bounds, np.ones(len(spans)), parameters, root), bounds.dtype)
+    with np.errstate(over="ignore"):  # What overflows is refused when it is used.
+        weights = _weights(unscaled, spans, units, workers) * (
+            formula.factor / low.shape[1] ** power
+        )
+        if formula.degree == 1 and precision == np.float32:
+            # Single precision is spent on the differences between objects, not on their offset.
+            bounds -= bounds.mean(axis=(1, 2), keepdims=True)
+            bounds, weights, parameters = (
+                x.astype(precision) for x in (bounds, weights, parameters)
+            )
+    pairs = IntervalPairs(formula, (bounds, weights, parameters, root), precision)
     if formula.custom_phi is not None:
         pairs.require_symmetry()
     return pairs
@@ -160,8 +171,8 @@ class IntervalPairs(ObjectPairs):
                 fault = "negative" if value < 0 else "NaN" if np.isnan(value) else "infinite"
                 raise InputError(f"dissimilarity {self.formula.name!r} is {fault}: {call}")
         raise InputError(
-            f"dissimilarity {self.formula.name!r} exceeds {kernels.LARGEST} or overflows {self.dtype}; "
-            "use larger units, or scale='span'"
+            f"dissimilarity {self.formula.name!r} exceeds {kernels.LARGEST} or overflows "
+            f"{self.dtype}; use larger units, or scale='span'"
         )
 
 
@@ -169,14 +180,11 @@ def _valid(values: Values) -> Booleans:
     return values <= np.float64(kernels.LARGEST)
 
 
-def _precision(dtype: Any) -> np.dtype[Any]:
-    try:
-        precision = np.dtype(dtype)
-    except TypeError:
-        precision = dtype
-    if not isinstance(precision, np.dtype) or precision.char not in "fd":
-        one_of(str(precision), ("float32", "float64"), "dtype")
-    return np.dtype(precision.char)
+def _precision(dtype: DTypeLike) -> np.dtype[Any]:
+    with suppress(TypeError):
+        if (code := np.dtype(dtype).char) in "fd":
+            return np.dtype(code)
+    raise InputError(f"dtype must be 'float32' or 'float64'; got {dtype!r}")
 
 
 def _spans(bounds: Floats) -> Floats:
@@ -186,23 +194,22 @@ def _spans(bounds: Floats) -> Floats:
     return np.asarray(highest - lowest)
 
 
-def _scales(pairs: IntervalPairs, spans: Floats, workers: int | None) -> Floats:
-    """What each variable's φ is divided by."""
+def _weights(pairs: IntervalPairs, spans: Floats, units: Floats, workers: int | None) -> Floats:
+    """One over each variable's scale, for a φ and `spans` that are measured in `units`."""
     formula, bounds = pairs.formula, pairs.table[0]
     if formula.scale != "dispersion":
-        return np.asarray(spans ** {"span": 1, "sqrt-span": 0.5, "none": 0}[formula.scale])
+        power = {"span": 1, "sqrt-span": 0.5, "none": 0}[formula.scale]
+        return np.asarray(units ** (1 - power) / spans**power)
     if formula.dispersion:
         scales = formula.dispersion(bounds)
     else:
         scales = np.array([_dispersion(pairs, v, workers) for v in range(len(bounds))])
-    return np.where(scales > 0, scales, 1)  # No dispersion: φ is 0 throughout.
+    return 1 / np.where(scales > 0, scales, 1)  # No dispersion: φ is 0 throughout.
 
 
 def _dispersion(pairs: IntervalPairs, variable: int, workers: int | None) -> float:
     bounds, weights, parameters = (part[variable : variable + 1] for part in pairs.table[:3])
-    alone = IntervalPairs(
-        pairs.formula, (bounds, weights, parameters, pairs.table[3]), bounds.dtype
-    )
+    alone = IntervalPairs(pairs.formula, (bounds, weights, parameters, pairs.table[3]), pairs.dtype)
     blocks = row_blocks(pairs.objects, 2**18)
     squares = run_blocks(lambda rows: np.square(alone.rows(rows)).sum(), blocks, workers, "scale")
     return float(pairs.formula.factor * np.sqrt(sum(squares)) / pairs.objects)

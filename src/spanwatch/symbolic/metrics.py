@@ -25,8 +25,8 @@ class Formula:
     factor: float = 1.0
     # The number that φ takes for each variable, from the variables' spans.
     parameters: Callable[[Floats], Floats] = np.zeros_like
-    # Whether φ ignores the origin and grows with the unit, so that bounds may be moved and scaled.
-    is_length: bool = False
+    # For a φ that ignores the origin, the power of the unit that it grows with.
+    degree: int | None = None
     # A faster way to each variable's dispersion than visiting every pair.
     dispersion: Callable[[Floats], Floats] | None = None
     # A user's φ, whose values need checking.
@@ -36,9 +36,7 @@ class Formula:
 def _hausdorff_dispersion(bounds: Floats) -> Floats:
     """√(Σᵢ Σⱼ φ² / 2N²) in O(N log N), from φ = |Δcentre| + |Δradius|."""
     objects = bounds.shape[2]
-    bounds = bounds - bounds[:, :1, :1]
-    unit = np.abs(bounds).max(axis=(1, 2), keepdims=True)  # Keeps the squares in range.
-    bounds = bounds / (2 * unit)
+    bounds = (bounds - bounds[:, :1, :1]) / 2
     centres, radii = bounds[:, 1] + bounds[:, 0], bounds[:, 1] - bounds[:, 0]
     variables = np.arange(len(bounds))[:, None]
     by_centre = centres.argsort(axis=1)
@@ -47,7 +45,7 @@ def _hausdorff_dispersion(bounds: Floats) -> Floats:
     ranks[variables, radii.argsort(axis=1)] = np.arange(objects)
     products = kernels.sum_of_gap_products(centres, radii, ranks)
     variances = (centres**2 + radii**2).mean(axis=1)
-    return np.asarray(unit.ravel() * np.sqrt(variances + 2 * products / objects**2))
+    return np.asarray(np.sqrt(variances + 2 * products / objects**2))
 
 
 def _ichino_yaguchi(gamma: float) -> Formula:
@@ -60,30 +58,36 @@ def _ichino_yaguchi(gamma: float) -> Formula:
         "rms",
         factor=1 - gamma,
         parameters=lambda spans: np.full_like(spans, (1 - 2 * gamma) / (1 - gamma)),
-        is_length=True,
+        degree=1,
     )
 
 
-def _formula_of(metric: Dissimilarity, *, checked: bool) -> Formula:
-    custom_phi = metric.compiled_phi if checked else None
-    return Formula(metric.name, metric.fill, metric.scale, metric.combine, custom_phi=custom_phi)
+def _length(metric: Dissimilarity) -> Formula:
+    return Formula(metric.name, metric.fill, metric.scale, metric.combine, degree=1)
 
 
 _BUILT_IN = {
     formula.name: formula
     for formula in (
         _ichino_yaguchi(0.5),
-        Formula("gowda-diday", kernels.fill_gowda_diday, "none", "sum", parameters=np.reciprocal),
+        Formula(
+            "gowda-diday",
+            kernels.fill_gowda_diday,
+            "none",
+            "sum",
+            parameters=np.reciprocal,
+            degree=0,
+        ),
         Formula(
             "hausdorff",
             kernels.fill_hausdorff,
             "dispersion",
             "euclidean",
-            is_length=True,
+            degree=1,
             dispersion=_hausdorff_dispersion,
         ),
-        _formula_of(Dissimilarity(kernels.wasserstein, "span", "euclidean"), checked=False),
-        _formula_of(Dissimilarity(kernels.city_block, "span", "sum", "city-block"), checked=False),
+        _length(Dissimilarity(kernels.wasserstein, "span", "euclidean")),
+        _length(Dissimilarity(kernels.city_block, "span", "sum", "city-block")),
     )
 }
 METRICS = tuple(_BUILT_IN)
@@ -92,7 +96,8 @@ METRICS = tuple(_BUILT_IN)
 def resolve_metric(metric: Metric, scale: str | None = None, gamma: float | None = None) -> Formula:
     """Check a metric and its options. None stands for the metric's own default."""
     if isinstance(metric, Dissimilarity):
-        formula = _formula_of(metric, checked=True)
+        phi = metric.compiled_phi
+        formula = Formula(metric.name, metric.fill, metric.scale, metric.combine, custom_phi=phi)
     elif callable(metric):
         raise InputError("metric is a bare function; wrap it as spanwatch.Dissimilarity(phi)")
     else:

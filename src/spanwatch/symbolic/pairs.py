@@ -145,8 +145,8 @@ class StoredPairs(ObjectPairs):
 
     def tile(self, rows: range, columns: range, out: Values | None = None) -> Values:
         tile = self._room(len(rows) * len(columns), out).reshape(len(rows), len(columns))
-        picked = (self._order[part.start : part.stop] for part in (rows, columns))
-        kernels.gather(self.matrix, self._stored, *picked, tile)
+        down, across = (self._order[part.start : part.stop] for part in (rows, columns))
+        kernels.gather(self.matrix, self._stored, down, across, tile)
         return read_only(tile)
 
     def take(self, order: Integers) -> ObjectPairs:

@@ -12,8 +12,6 @@ from spanwatch.symbolic.pairs import ObjectPairs, Pairs, Values, row_offset
 from spanwatch_kernels import clusters as kernels
 from spanwatch_kernels.linkage import COMPLETE, WARD, WEIGHTED
 
-_TILE_VALUES = 2**18
-
 
 def chunks(whole: range, length: int) -> list[range]:
     return [whole[start : start + length] for start in range(0, len(whole), length)]
@@ -21,7 +19,7 @@ def chunks(whole: range, length: int) -> list[range]:
 
 @dataclass(frozen=True)
 class Partition:
-    """Clusters, numbered from the largest down."""
+    """The clusters so far. Tiles are quickest with the largest numbered first."""
 
     labels: Integers  # Each object's cluster.
     shares: Floats  # Each object's weight in its cluster under weighted linkage.
@@ -37,15 +35,19 @@ class Partition:
     def after(self, merges: Floats) -> "Partition":
         """The clusters left by rows of (kept cluster, dropped cluster, dissimilarity)."""
         ends, shares = kernels.follow_merges(merges, len(self.sizes))
-        sizes = np.bincount(ends, self.sizes)
-        kept = np.argsort(-sizes, kind="stable")[: len(self.sizes) - len(merges)]
-        numbers = np.empty_like(ends)
-        numbers[kept] = np.arange(len(kept))
-        ends = numbers[ends]
-        scatters = np.bincount(ends, self.scatters)
+        sizes, scatters = np.zeros((2, len(ends)))
+        np.add.at(sizes, ends, self.sizes)
+        np.add.at(scatters, ends, self.scatters)
         np.add.at(scatters, ends[merges[:, 0].astype(np.int64)], merges[:, 2] / 2)
         shares = self.shares * shares[self.labels]
-        return Partition(ends[self.labels], shares, sizes[kept], scatters, self.names[kept])
+        merged = Partition(ends[self.labels], shares, sizes, scatters, self.names)
+        return merged.renumbered(np.argsort(-sizes, kind="stable")[: len(ends) - len(merges)])
+
+    def renumbered(self, order: Integers) -> "Partition":
+        numbers = np.empty(len(self.sizes), np.int64)
+        numbers[order] = np.arange(len(order))
+        sizes, scatters, names = self.sizes[order], self.scatters[order], self.names[order]
+        return Partition(numbers[self.labels], self.shares, sizes, scatters, names)
 
 
 class ClusterPairs(Pairs):
@@ -61,7 +63,7 @@ class ClusterPairs(Pairs):
         self._layout = self.starts, owners, weights.get(plan.method, 1 / sizes[owners])
         self._members, self._method = members.take(order), plan.method
         self._sizes, self._spreads = sizes, partition.scatters / sizes
-        self.tile_values = min(plan.piece, _TILE_VALUES)
+        self.tile_values = plan.tile_values
         self.tile_height = math.isqrt(self.tile_values // 4) + 1
 
     def rows(self, rows: range, out: Values | None = None) -> Values:

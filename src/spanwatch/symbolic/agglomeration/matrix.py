@@ -67,7 +67,10 @@ class _Rounds:
     """A matrix that shrinks as mutual nearest neighbours merge."""
 
     def __init__(self, pairs: Pairs, sizes: Floats, plan: Plan, squares: bool) -> None:
-        self.matrix, self._ours = pairs.condensed(plan.workers), not pairs.stored
+        self.matrix, self._ours = (
+            pairs.condensed(plan.threads(8 * plan.tile_values)),
+            not pairs.stored,
+        )
         self.sizes, self.squares, self._plan = sizes, squares, plan
         self.names, self.objects = np.arange(pairs.objects), int(sizes.sum())
         self.merges: list[Floats] = []

@@ -31,8 +31,11 @@ class Least:
             self._by_thread[thread] = ranks, keys
         return self._by_thread[thread]
 
+    def each(self) -> list[Ranked]:
+        return list(self._by_thread.values())
+
     def overall(self) -> Ranked:
-        return reduce(lesser, self._by_thread.values())
+        return reduce(lesser, self.each())
 
 
 class Nearest:
@@ -43,11 +46,9 @@ class Nearest:
         self._groups = self._objects if groups is None else groups
         self._least = Least(objects)
 
-    def offer(self, values: Values, rows: range, columns: range | None = None) -> None:
-        """Consider a tile, or without `columns` a run of condensed rows."""
-        span = range(len(self._objects)) if columns is None else columns
-        block = rows.start, rows.stop, span.start, span.stop, columns is None
-        kernels.offer(read_only(values.ravel()), block, self._groups, *self._least.own())
+    def offer(self, run: Values, rows: range) -> None:
+        """Consider `rows` of the condensed matrix, with which `run` starts."""
+        kernels.offer(read_only(run), (rows.start, rows.stop), self._groups, *self._least.own())
 
     def found(self) -> tuple[Integers, Floats]:
         """Each object's nearest, and their dissimilarity."""

@@ -8,6 +8,8 @@ from spanwatch.core.arrays import Floats, Integers
 from spanwatch.core.memory import require_memory
 from spanwatch.core.progress import report_progress
 
+_MOST_TILE_VALUES = 2**18
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -17,15 +19,21 @@ class Plan:
     budget: float
     workers: int
 
+    # Tiles and room follow from the budget alone, so that threads never change the result.
+
     @property
-    def piece(self) -> int:
-        """How many values a thread may hold in each of its two scratch arrays."""
-        return int(min(self.budget / (128 * self.workers), 2**22)) + 1
+    def tile_values(self) -> int:
+        """The length of each of a thread's two scratch arrays."""
+        return int(min(self.budget / 512, _MOST_TILE_VALUES)) + 1
 
     @property
     def room(self) -> float:
-        """The bytes that the scratch arrays leave."""
-        return self.budget - 16 * self.workers * self.piece
+        """The bytes that the threads' scratch arrays leave."""
+        return self.budget * 7 / 8
+
+    def threads(self, bytes_each: float) -> int:
+        """As many threads as have scratch space; two are always allowed."""
+        return int(min(self.workers, max((self.budget - self.room) / bytes_each, 2)))
 
     def require_room(self, objects: int) -> None:
         """Refuse a budget that cannot hold a few rows of the matrix."""

@@ -19,12 +19,11 @@ def spanning_tree(pairs: Pairs, plan: Plan) -> Floats:
     """
     groups, count, edges = np.arange(pairs.objects), pairs.objects, []
     while count > 1:
-        table_fits = 32 * (plan.workers + 2) * count**2 <= plan.room
-        if 16 < count <= pairs.objects // 16 and table_fits:
+        if 16 < count <= pairs.objects // 16 and 128 * count**2 <= plan.room:
             edges.append(_span_groups(pairs, groups, count, plan))
             break
         nearest = Nearest(pairs.objects, groups)
-        _sweep(pairs, nearest.offer, plan)
+        _sweep(pairs, nearest.offer, plan, 16 * pairs.objects)
         edges.append(kernels.join_groups(groups, *nearest.found()))
         count -= len(edges[-1])
     return np.concatenate(edges)
@@ -36,7 +35,7 @@ def _span_groups(pairs: Pairs, groups: Integers, count: int, plan: Plan) -> Floa
     def offer(run: Values, rows: range) -> None:
         kernels.offer_groups(run, rows.start, groups, *least.own())
 
-    _sweep(pairs, offer, plan)
+    _sweep(pairs, offer, plan, 16 * count**2)
     ranks, keys = least.overall()
     ranks, keys = lesser((ranks, keys), (ranks.T, keys.T))
     edges = spanning_tree(StoredPairs(ranks[~np.tri(count, dtype=bool)].view(np.float64)), plan)
@@ -45,6 +44,9 @@ def _span_groups(pairs: Pairs, groups: Integers, count: int, plan: Plan) -> Floa
     return edges
 
 
-def _sweep(pairs: Pairs, read: Callable[[Values, range], None], plan: Plan) -> None:
-    blocks = row_blocks(pairs.objects, 2**20 if pairs.stored else plan.piece)
-    run_blocks(lambda rows: read(pairs.rows(rows), rows), blocks, plan.workers, "neighbours")
+def _sweep(
+    pairs: Pairs, read: Callable[[Values, range], None], plan: Plan, state_bytes: int
+) -> None:
+    size = 2**20 if pairs.stored else 4 * plan.tile_values
+    blocks, threads = row_blocks(pairs.objects, size), plan.threads(8 * size + state_bytes)
+    run_blocks(lambda rows: read(pairs.rows(rows), rows), blocks, threads, "neighbours")

@@ -1,0 +1,197 @@
+"""Interval dissimilarities and linkage, against SciPy, fastcluster and the reference twins."""
+
+from functools import partial
+from itertools import product
+
+import fastcluster
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
+from scipy.spatial.distance import pdist
+
+import spanwatch as sw
+from benchmarks.harness import Case, Race
+from benchmarks.inputs import KINDS, distances, intervals
+from spanwatch.reference import distances as reference_distances
+from spanwatch.reference import linkage as reference_linkage
+
+CHECKED = 40
+
+
+def describe(objects, variables=10, kind="random"):
+    return f"{objects:,} × {variables}" + ("" if kind == "random" else f", {kind}")
+
+
+def against_pdist(metric, *shape, dtype="float64"):
+    """`pdist` measures something else, so the reference twin checks the first objects instead."""
+    lower, upper = intervals(*shape)
+    columns = np.hstack([lower, upper])
+
+    def check(ours, theirs):
+        assert ours.shape == theirs.shape
+        assert_allclose(ours[: CHECKED - 1], first_row(lower, upper, metric), rtol=1e-4, atol=1e-6)
+
+    ours = partial(sw.interval_distances, lower, upper, metric, dtype)
+    return Race(ours, partial(pdist, columns), check)
+
+
+def first_row(lower, upper, metric):
+    """From the first object to the next few, on the scales of the whole table."""
+    if metric != "hausdorff":  # Two more objects carry the spans.
+        ends = [lower.min(axis=0), upper.max(axis=0)]
+        few = (np.vstack([bound[:CHECKED], ends]) for bound in (lower, upper))
+        return reference_distances.interval_distances(*few, metric)[: CHECKED - 1]
+    phi = np.maximum(abs(lower[1:CHECKED] - lower[0]), abs(upper[1:CHECKED] - upper[0]))
+    sums = [
+        squared_norm(pdist(np.c_[a, b], "chebyshev")) for a, b in zip(lower.T, upper.T, strict=True)
+    ]
+    return np.sqrt((phi**2 / sums).sum(axis=1)) * len(lower)
+
+
+def squared_norm(values):
+    return values @ values
+
+
+def against_fastcluster(method, objects=10_000, variables=10, kind="random"):
+    condensed = distances(objects, variables, kind)
+
+    def check(ours, theirs):
+        if kind == "random" and variables > 1:
+            assert_allclose(ours, theirs)
+        else:  # Ties allow many trees, which share only single linkage's heights.
+            assert is_valid_linkage(ours)
+            assert is_monotonic(ours)
+            assert (ours[:, 2] == 0).sum() == (theirs[:, 2] == 0).sum()
+            assert method != "single" or np.allclose(ours[:, 2], theirs[:, 2])
+
+    return Race(
+        partial(sw.linkage, condensed, method),
+        partial(fastcluster.linkage, condensed, method),
+        check,
+    )
+
+
+def by_endpoints(a_lower, a_upper, b_lower, b_upper):
+    return (abs(a_lower - b_lower) + abs(a_upper - b_upper)) / 2
+
+
+def as_printed(a_lower, a_upper, b_lower, b_upper):
+    join = max(a_upper, b_upper) - min(a_lower, b_lower)
+    meet = max(0.0, min(a_upper, b_upper) - max(a_lower, b_lower))
+    return join - meet + 0.5 * (2 * meet - (a_upper - a_lower) - (b_upper - b_lower))
+
+
+def against_built_in(phi):
+    bounds = intervals()
+    ours = partial(sw.interval_distances, *bounds, sw.Dissimilarity(phi), "float64")
+    return Race(ours, partial(sw.interval_distances, *bounds, workers=2))
+
+
+def against_callable(objects):
+    lower, upper = intervals(objects)
+    spans, variables = upper.max(axis=0) - lower.min(axis=0), lower.shape[1]
+
+    def in_numpy(a, b):
+        phi = by_endpoints(a[:variables], a[variables:], b[:variables], b[variables:]) / spans
+        return np.sqrt(phi @ phi / variables)
+
+    ours = partial(sw.interval_distances, lower, upper, sw.Dissimilarity(by_endpoints), "float64")
+    return Race(ours, partial(pdist, np.hstack([lower, upper]), in_numpy))
+
+
+def distances_against_twin(metric, objects):
+    bounds = intervals(objects)
+    ours = partial(sw.interval_distances, *bounds, metric, "float64")
+    return Race(ours, partial(reference_distances.interval_distances, *bounds, metric))
+
+
+def linkage_against_twin(method, objects):
+    condensed = distances(objects)
+    return Race(
+        partial(sw.linkage, condensed, method),
+        partial(reference_linkage.linkage, condensed, method),
+    )
+
+
+def cut_against_twin(objects):
+    tree = sw.linkage(distances(objects))
+    return Race(lambda _: sw.cut(tree, 8), partial(reference_linkage.cut, tree.tolist(), 8))
+
+
+PDIST = "`pdist`, Euclidean"
+SHAPES = [(50,), (500,), (2000,), (2000, 1), (2000, 100)]
+ODD_SHAPES = [(2000, 10, kind) for kind in KINDS[1:]]
+METRICS = {"ichino-yaguchi": 4, "hausdorff": 4, "gowda-diday": 1.5}
+METHODS = {"ward": 3, "average": 3, "complete": 3, "weighted": 3, "single": 2}
+
+CASES = [
+    *(
+        Case(f"{m.title()} distances", PDIST, partial(against_pdist, m), t)
+        for m, t in METRICS.items()
+    ),
+    *(
+        Case(
+            f"{m.title()} distances, float32", PDIST, partial(against_pdist, m, dtype="float32"), 8
+        )
+        for m in ("ichino-yaguchi", "hausdorff")
+    ),
+    *(
+        Case(
+            f"A user's Ichino-Yaguchi, {form}",
+            "the built-in, two threads",
+            partial(against_built_in, phi),
+            1 / 1.3,
+        )
+        for form, phi in (("by endpoints", by_endpoints), ("by join and meet", as_printed))
+    ),
+    Case(
+        "A user's Ichino-Yaguchi, 700 objects",
+        "`pdist`, Python callable",
+        partial(against_callable, 700),
+        100,
+    ),
+    *(
+        Case(f"{m.title()} linkage", "fastcluster", partial(against_fastcluster, m), t)
+        for m, t in METHODS.items()
+    ),
+    *(
+        Case(
+            f"{m.title()} distances, {describe(*shape)}",
+            PDIST,
+            partial(against_pdist, m, *shape),
+            group="shapes",
+        )
+        for m, shape in product(METRICS, SHAPES)
+    ),
+    *(
+        Case(
+            f"{m.title()} linkage, {describe(*shape)}",
+            "fastcluster",
+            partial(against_fastcluster, m, *shape),
+            group="shapes",
+        )
+        for m, shape in product(("ward", "average", "single"), SHAPES + ODD_SHAPES)
+    ),
+    *(
+        Case(
+            f"{m.title()} distances, {describe(n)}",
+            "twin",
+            partial(distances_against_twin, m, n),
+            group="reference",
+        )
+        for m, n in product(METRICS, (20, 200))
+    ),
+    *(
+        Case(
+            f"{m.title()} linkage, {n} objects",
+            "twin",
+            partial(linkage_against_twin, m, n),
+            group="reference",
+        )
+        for m, n in product(("ward", "single"), (20, 200))
+    ),
+    *(
+        Case(f"`cut`, {n:,} objects", "twin", partial(cut_against_twin, n), group="reference")
+        for n in (20, 2000)
+    ),
+]
