@@ -1,4 +1,4 @@
-"""The entry point: the commands, and what becomes of their errors."""
+"""The commands, and what becomes of their errors."""
 
 import inspect
 import io
@@ -53,26 +53,24 @@ def overview(
         print(context.get_help())
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, by default the one in `sys.argv`, and return its exit status."""
+def run(arguments: Sequence[str] | None) -> int:
+    """Run a command and return its exit status. Bad input ends in one line, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = typer.main.get_command(app).main(arguments, "spanwatch", standalone_mode=False)
     except _UsageError as error:
         path = error.ctx.command_path if error.ctx else "spanwatch"
-        return _fail(f"{error.format_message()} See `{path} --help`.")
+        return _fail(f"{error.format_message()} (see `{path} --help`)")
     except InputError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         return _fail("out of memory; choose fewer columns, or a shorter period")
-    if status == Status.INTERRUPTED:
-        note("interrupted")
     return int(status or Status.ANALYSED)
 
 
 def _fail(message: str) -> int:
     note(f"error: {message}")
-    return int(Status.BAD_INPUT)
+    return Status.BAD_INPUT

@@ -40,7 +40,8 @@ class Contest:
     def keywords(self) -> dict[str, Any]:
         """As `compare` takes them."""
         keywords = vars(self) | {k: words(vars(self)[k]) for k in ("metrics", "methods", "indexes")}
-        kinds = words(keywords.pop("scores")) or ()
+        del keywords["scores"]
+        kinds = words(self.scores) or ()
         return given(**keywords) | given(
             standardise=[one_of(k, ("standardised", "raw"), "--scores") != "raw" for k in kinds],
             sizes=options.numbers(self.sizes, "--sizes"),
@@ -75,7 +76,7 @@ def compare(
 
     paths, outputs = find_files(files) if files else [], Outputs(json, plot)
     outputs.check(paths)
-    keywords = contest.keywords() | ({"nuisances": sw.simulate.HOSTILE} if hostile else {})
+    keywords = contest.keywords() | given(nuisances=sw.simulate.HOSTILE if hostile else None)
     if paths and hostile:
         raise InputError("--hostile is for the simulated bridge; leave out FILE")
     if not paths and given(**vars(columns), **vars(period), **vars(reading)):

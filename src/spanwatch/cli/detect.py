@@ -55,7 +55,7 @@ def detect(
     outputs.check(paths + records.event_files(alarm))
     with terminal.progress():
         own = records.alarm_keywords(alarm, reading) | given(memory=memory)
-        shared = clustering.keywords() | {"workers": workers}
+        shared = clustering.keywords() | given(workers=workers)
         source = records.open_source(paths, columns, period, reading)
         result = sw.detect(source, **shared, **own)
     if outputs.json:

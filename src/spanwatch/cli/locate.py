@@ -9,11 +9,10 @@ import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.cli.options import Dialect, given, numbers, text
 from spanwatch.cli.outputs import Outputs
-from spanwatch.core.errors import InputError
 from spanwatch.report.words import listed
 
 Where = Annotated[
-    list[str] | None, text(meta="COLUMN=VALUE", help="The rows that hold this state's survey.")
+    str | None, text(meta="COLUMN=VALUE", help="The rows of this state, in a shared file.")
 ]
 
 
@@ -48,10 +47,20 @@ class SurveyReading(Dialect):
     positions: Annotated[
         str | None, text(meta="X,X,...", help="In metres, for a Universal File without geometry.")
     ] = None
+    frequencies: Annotated[
+        str | None, text(meta="F,F,...", help="In hertz, where the files lack them.")
+    ] = None
+    nodes: Annotated[
+        str | None, text(meta="N,N,...", help="Those to read of a Universal File.")
+    ] = None
+    origin: Annotated[float | None, text(meta="METRES", help="The first support's position.")] = (
+        None
+    )
 
     def keywords(self) -> dict[str, Any]:
         """As `read_surveys` takes them."""
-        return super().keywords() | given(positions=numbers(self.positions, "--positions"))
+        lists = {k: numbers(vars(self)[k], f"--{k}") for k in ("positions", "frequencies", "nodes")}
+        return super().keywords() | given(**lists)
 
 
 def locate(
@@ -85,11 +94,7 @@ def locate(
     outputs.check([*files["Before"], *files["After"]])
     with terminal.progress():
         first, second = (
-            [
-                one
-                for path in paths
-                for one in read_surveys(path, where=_where(rows), **reading.keywords())
-            ]
+            [one for path in paths for one in read_surveys(path, where=rows, **reading.keywords())]
             for paths, rows in zip(files.values(), (before_where, after_where), strict=True)
         )
         result = sw.locate(first, second, numbers(spans, "--spans"), **noise.keywords())
@@ -100,9 +105,3 @@ def locate(
     settings = {label: listed([path.name for path in paths]) for label, paths in files.items()}
     outputs.write(result, files["After"][0].stem, settings)
     return terminal.exit_status(result.verdict, outputs.fail_on_alarm)
-
-
-def _where(conditions: list[str] | None) -> dict[str, str] | None:
-    if odd := [condition for condition in conditions or () if "=" not in condition]:
-        raise InputError(f"--before-where and --after-where take COLUMN=VALUE; got {odd[0]!r}")
-    return dict(condition.split("=", 1) for condition in conditions) if conditions else None

@@ -106,15 +106,14 @@ class Clustering:
 class Dialect:
     """How to read a table, where the file cannot say."""
 
-    separator: Annotated[str | None, text(meta="MARK", help="One of , ; | tab space.")] = None
+    separator: Annotated[str | None, text(meta="MARK", help="One of , ; | ' ' tab.")] = None
     decimal: Annotated[str | None, text(meta="MARK", help="The decimal mark: . or ,")] = None
     encoding: Annotated[str | None, text(meta="NAME", help="Such as cp1252.")] = None
     sheet: Annotated[str | None, text(meta="NAME", help="The sheet of a workbook.")] = None
 
     def keywords(self) -> dict[str, Any]:
         """As the readers take them."""
-        spelt = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
-        return given(**vars(self) | {"separator": spelt})
+        return given(**vars(self))
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from typer import Argument, Option
 import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.cli.options import Seed, given, numbers, text
-from spanwatch.cli.outputs import check_output
+from spanwatch.cli.outputs import check_output, write_file
 from spanwatch.core.errors import InputError
-from spanwatch.report.words import counted
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Bridge:
     ] = False
     temperatures: Annotated[bool, Option("--temperatures", help="Add them as loads.")] = False
 
-    def write(self, path: Path, loss: float, seed: int) -> str:
-        """Write the record, and say what it holds."""
+    def write(self, path: Path, loss: float, seed: int) -> None:
+        """Write the record."""
         from spanwatch.io.writing import write_record
 
         record = sw.simulate.bridge(
@@ -40,7 +39,7 @@ class Bridge:
             **given(weeks=self.weeks, step_hours=self.step_hours),
         )
         write_record(record, path)
-        return f"{counted(len(record), 'row')} of {counted(len(record.names), 'column')}"
+        terminal.note(f"wrote {path}")
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,8 @@ class Beam:
     sensors: Annotated[int | None, text(meta="N", help="On the beam.  [default: 25]")] = None
     shape_noise: Annotated[float | None, text(meta="SHARE", help="[default: 0.001]")] = None
 
-    def write(self, path: Path, loss: float, seed: int) -> str:
-        """Write the survey, and say what it holds."""
-        from spanwatch.io.surveys import write_survey
+    def write(self, path: Path, loss: float, seed: int) -> None:
+        """Write the survey."""
         from spanwatch.simulate.beam import measured, sensor_layout, sishui_beam
 
         if loss and self.at is None:
@@ -64,8 +62,12 @@ class Beam:
         spans = numbers(self.spans, "--spans")
         beam = sishui_beam(spans) if self.at is None else sishui_beam(spans).damaged(self.at, loss)
         exact = beam.survey(sensor_layout(spans, 25 if self.sensors is None else self.sensors))
-        write_survey(measured(exact, seed=seed, **given(shape_noise=self.shape_noise)), path)
-        return f"{counted(exact.shapes.shape[1], 'mode')} at {counted(len(exact.shapes), 'sensor')}"
+        survey = measured(exact, seed=seed, **given(shape_noise=self.shape_noise))
+        assert survey.frequencies is not None
+        modes = [f"mode {n} ({hertz:.6f} Hz)" for n, hertz in enumerate(survey.frequencies, 1)]
+        rows = [[x, *shapes] for x, shapes in zip(survey.positions, survey.shapes, strict=True)]
+        lines = [",".join(map(str, row)) + "\n" for row in [["position [m]", *modes], *rows]]
+        write_file(path, "".join(lines).encode())
 
 
 def simulate(
@@ -92,7 +94,7 @@ def simulate(
       spanwatch simulate before.csv --spans 15,20,15
       spanwatch simulate after.csv --spans 15,20,15 --loss 0.2 --at 24.25 --seed 1
     """
-    check_output(out, "OUT")
+    check_output(out, "OUT", (".csv",) if beam.spans else (".csv", ".tsv", ".parquet"))
     if out.exists() and not force:
         raise InputError(f"{out} exists; add --force to replace it")
     chosen, other = (beam, bridge) if beam.spans else (bridge, beam)
@@ -100,5 +102,4 @@ def simulate(
         needs = "is for the bridge, not for --spans" if beam.spans else "needs --spans"
         raise InputError(f"--{stray[0].replace('_', '-')} {needs}")
     with terminal.progress():
-        contents = chosen.write(out, loss, seed)
-    terminal.note(f"wrote {out}: {contents}")
+        chosen.write(out, loss, seed)

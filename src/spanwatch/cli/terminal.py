@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
 from spanwatch.core.progress import on_progress
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _TONES = {"changed": "red", "local damage": "red", "drifting": "yellow", "no change": "green"}
-_WIDEST = 100
+_NARROWEST, _WIDEST = 80, 100
+_SHORT_LIST = 8
 
 
 class Status(IntEnum):
@@ -68,10 +70,24 @@ def show_sections(sections: Iterable[Section]) -> None:
             console.print(printable(section.title), style="bold", soft_wrap=True)
         if section.text:
             _show_table(console, (), [(section.text,)])
-        _show_table(console, section.header, section.rows)
+        _show_table(
+            console, section.header, section.rows if section.header else _abreast(section.rows)
+        )
         _show_table(console, (), [("-", remark) for remark in section.remarks])
         if section.command:  # Never folded, so that it can be copied.
             console.print(f"  {printable(section.command)}", soft_wrap=True)
+
+
+def _abreast(pairs: Sequence[Row]) -> Sequence[Row]:
+    """A long list of labels and values, set in as many columns as fit."""
+    if len(pairs) < _SHORT_LIST:
+        return pairs
+    across = max(
+        _NARROWEST // (4 + sum(max(map(len, cells)) for cells in zip(*pairs, strict=True))), 1
+    )
+    down = -(-len(pairs) // across)
+    columns = (pairs[start : start + down] for start in range(0, len(pairs), down))
+    return [tuple(chain(*row)) for row in zip_longest(*columns, fillvalue=("", ""))]
 
 
 def _show_table(console: "Console", header: Row, rows: Sequence[Row]) -> None:
@@ -93,7 +109,7 @@ def _console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    console.width = min(console.width, _WIDEST + 20) if console.is_terminal else _WIDEST
+    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
     return console
 
 

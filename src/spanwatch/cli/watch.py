@@ -15,7 +15,7 @@ from spanwatch.static.columns import Columns as Chosen
 from spanwatch.static.columns import choose_columns, match_columns
 from spanwatch.static.events import Event
 from spanwatch.static.findings import Change, Detection
-from spanwatch.static.source import Source
+from spanwatch.static.source import ColumnRole, Source
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Run:
         writing = self.source is not None or bool(self.events)
         with sw.Monitor.locked(self.state) if writing else nullcontext():
             if self.source is None or self.state.exists():
-                monitor, roles = self._resumed(), ()
+                monitor, roles = self._resumed(), tuple[ColumnRole, ...]()
             elif (chosen := choose_columns(self.source)).unclear:
                 summary = "No monitor was started: it is not clear which columns are the sensors."
                 asking = Detection("inconclusive", False, summary, confirm=chosen.confirm)

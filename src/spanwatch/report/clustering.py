@@ -98,6 +98,9 @@ def plot_dissimilarities(ax: Axes, clusters: WindowClusters) -> None:
     padded = np.pad(square + square.T, (0, 1), constant_values=np.nan)
     edges = np.append(x, x[-1] + style.usual_step(x))
     mesh = ax.pcolormesh(edges, edges, padded[np.ix_(cells, cells)], cmap="Blues", rasterized=True)
+    mesh.set_clim(
+        0, np.quantile(padded[:-1, :-1], 0.99) or 1
+    )  # One odd window would pale the rest.
     ax.set(ylim=(edges[-1], edges[0]), facecolor=style.PALE)
     style.colour_scale(ax, mesh, "Dissimilarity")
     label = style.time_axis(ax, clusters.starts)

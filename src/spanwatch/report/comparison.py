@@ -26,7 +26,7 @@ class Compared(Protocol):
 
 
 def plot_comparison(ax: Axes, comparison: Compared, measure: str = "detection") -> None:
-    """ "detection", "agreement" or "seconds" against the size of the step, with 95% ranges."""
+    """Draw "detection", "agreement" or "seconds" against the step's size, with 95% ranges."""
     one_of(measure, MEASURES, "measure")
     lines: dict[str, list[Any]] = {}
     for name, row in zip(contender_names(comparison.rows), comparison.rows, strict=True):

@@ -1,14 +1,17 @@
 """A `Detection` in words: when, which sensors and how much."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from spanwatch.report.outline import Outline, Row, Section
 from spanwatch.report.words import counted, listed, moment, odds, percent, quantity, size
 from spanwatch.static.events import Event
 from spanwatch.static.findings import Change, Detection, Excursion, Trend
+from spanwatch.static.source import ColumnRole, Note
 
-_MOST_ROWS = 10
+_MOST_ROWS = 8
+_MOST_IN_FULL = 3
+_MOST_EXCURSIONS = 12
+_ROLES = ("sensor", "load", "faulty", "derived", "housekeeping", "not used")
 _MEANINGS = {
     "changed": "The readings show that something changed, but not its cause. Check for works or "
     "sensor maintenance at that time, and have an engineer judge the rest.",
@@ -22,6 +25,7 @@ _STATUSES = {
     "provisional": "It is provisional: it may still prove to be a passing effect, such as a frost.",
     "withdrawn": "It was withdrawn: further readings did not bear it out.",
 }
+_ABRIDGED = "The clearest follow in full."
 _ONE_SENSOR = "Only one sensor shows it, so the fault may be that sensor's: check it first."
 
 
@@ -53,23 +57,51 @@ def change_title(change: Change) -> str:
     return f"{change.status.capitalize()} change from {moment(change.onset, change.row)}"
 
 
+def _change_sections(changes: Sequence[Change], units: Mapping[str, str]) -> Iterator[Section]:
+    """A few changes in full. Many get a row each, and only the strongest their own section."""
+    if len(changes) > _MOST_IN_FULL:
+        rows = tuple(
+            (f"{moment(one.onset, one.row)}, {one.status}", _clearest(one, one.shift, units))
+            for one in changes
+        )
+        yield Section(counted(len(rows), "change"), _ABRIDGED, ("From", "Shift"), rows)
+        changes = sorted(changes, key=lambda one: (one.status == "withdrawn", -one.strength))
+    yield from (_change_section(change, units) for change in changes[:_MOST_IN_FULL])
+
+
+def _trend_sections(trends: Sequence[Trend], units: Mapping[str, str]) -> Iterator[Section]:
+    if len(trends) > _MOST_IN_FULL:
+        rows = tuple((_period(one), _clearest(one, one.shift, units)) for one in trends)
+        yield Section(counted(len(rows), "slow movement"), _ABRIDGED, ("When", "In all"), rows)
+        trends = sorted(trends, key=lambda one: one.p_value)
+    yield from (_trend_section(trend, units) for trend in trends[:_MOST_IN_FULL])
+
+
+def _clearest(
+    finding: Change | Trend | Excursion, sizes: Mapping[str, float], units: Mapping[str, str]
+) -> str:
+    """The sensor that shows a finding best, with how far it moved."""
+    moved = [f"{name} {quantity(sizes[name], units.get(name, ''))}" for name in finding.sensors]
+    return listed(moved, 1)
+
+
 def _change_section(change: Change, units: Mapping[str, str]) -> Section:
     """One change: its onset and status, and the shift of each sensor that shows it."""
     sentences = [_STATUSES.get(change.status, "")]
     if change.earliest is not None and change.earliest != change.latest:
         sentences.append(f"It began between {moment(change.earliest)} and {moment(change.latest)}.")
     if change.status != "withdrawn":
-        sentences.append(f"Chance alone gives so strong a change {_chance(change.p_value)}.")
+        sentences.append(_by_chance(change.p_value, "so strong a change"))
         sentences.append(_ONE_SENSOR if change.single_sensor else "")
     rows = [
         (name, quantity(change.shift[name], units.get(name, ""), change.uncertainty[name]))
         for name in change.sensors
     ]
-    return _shortened(change_title(change), sentences, ("Sensor", "Shift"), rows)
+    return _shortened(change_title(change), sentences, ("Sensor", "Shift ± s.d."), rows)
 
 
-def _chance(p_value: float) -> str:
-    return f"in {odds(p_value)} healthy records"
+def _by_chance(p_value: float, finding: str) -> str:
+    return f"Of healthy records like this one, {odds(p_value)} would show {finding}."
 
 
 def _trend_section(trend: Trend, units: Mapping[str, str]) -> Section:
@@ -82,7 +114,7 @@ def _trend_section(trend: Trend, units: Mapping[str, str]) -> Section:
         for name in trend.sensors
     ]
     sentences = [
-        f"Chance alone gives so steady a movement {_chance(trend.p_value)}.",
+        _by_chance(trend.p_value, "so steady a movement"),
         _ONE_SENSOR if trend.single_sensor else "",
     ]
     header = ("Sensor", "Rate a row" if trend.start is None else "Rate a year", "In all")
@@ -107,14 +139,19 @@ def _findings(detection: Detection) -> Iterator[Section]:
             "Check the columns' roles below, then run again with these options, mended if need be."
         )
         yield Section("Confirm the columns", text, command=detection.confirm)
-    yield from (_change_section(change, units) for change in detection.changes)
-    yield from (_trend_section(trend, units) for trend in detection.trends)
+    yield from _change_sections(detection.changes, units)
+    yield from _trend_sections(detection.trends, units)
     if detection.excursions:
+        earlier = len(detection.excursions) - _MOST_EXCURSIONS
         yield Section(
             "Departures that came back",
             "These raise no alarm. Frost, floods and passing faults look like this.",
-            ("When", "Sensors", "Peak of the first"),
-            tuple(_excursion_row(excursion, units) for excursion in detection.excursions),
+            ("When", "Peak"),
+            tuple(
+                (_period(one), _clearest(one, one.peak, units))
+                for one in detection.excursions[-_MOST_EXCURSIONS:]
+            ),
+            (f"Before these there were {earlier:,} more.",) if earlier > 0 else (),
         )
     if detection.detectable and not detection.alarm:
         yield Section(
@@ -122,11 +159,6 @@ def _findings(detection: Detection) -> Iterator[Section]:
             "A lasting step of this size in one sensor would be found nine times in ten.",
             rows=tuple((k, size(v, units.get(k, ""))) for k, v in detection.detectable.items()),
         )
-
-
-def _excursion_row(excursion: Excursion, units: Mapping[str, str]) -> Row:
-    peaks = [quantity(excursion.peak[name], units.get(name, "")) for name in excursion.sensors[:1]]
-    return _period(excursion), listed(excursion.sensors, 3), "".join(peaks)
 
 
 def _facts(detection: Detection) -> Iterator[Row]:
@@ -142,30 +174,38 @@ def _facts(detection: Detection) -> Iterator[Row]:
 
 def _quality(detection: Detection) -> Iterator[Section]:
     if rows := tuple(_role_rows(detection)):
-        yield Section("Columns", header=("Role", "Columns", "Why"), rows=rows)
+        yield Section("Columns", header=("Role", "Names", "Why")[: len(rows[0])], rows=rows)
     if detection.notes:
-        yield Section("Rows and readings", remarks=tuple(note.message for note in detection.notes))
+        yield Section("Rows and readings", remarks=tuple(_remarks(detection.notes)))
 
 
-def _role_rows(detection: Detection) -> Iterator[Row]:
-    """The role that each column played, which the user's choice may have overruled."""
-    used = dict.fromkeys(detection.sensors, "sensor") | dict.fromkeys(detection.loads, "load")
-    groups: dict[tuple[str, str], list[str]] = {(role, ""): [] for role in ("sensor", "load")}
-    guessed = {column.name: column for column in detection.roles}
-    for name in {**guessed, **used}:
-        column = guessed.get(name)
-        if column is None or (name in used and not detection.confirm):
-            key = used[name], ""
-        elif detection.confirm:
-            key = column.role + ("" if column.certain else "?"), column.reason
-        else:
-            key = (
-                ("not used", "")
-                if column.role in ("sensor", "load")
-                else (column.role, column.reason)
-            )
-        groups.setdefault(key, []).append(name)
-    yield from ((role, ", ".join(names), why) for (role, why), names in groups.items() if names)
+def _remarks(notes: Sequence[Note]) -> Iterator[str]:
+    """Every note, but that a blank cell in each of many sensors does not bury the rest."""
+    blanks = sorted((note for note in notes if note.kind == "missing"), key=lambda n: -n.rows)
+    yield from (note.message for note in notes if note.kind != "missing")
+    yield from (note.message for note in blanks[:_MOST_ROWS])
+    if rest := blanks[_MOST_ROWS:]:
+        yield f"{counted(len(rest), 'other column')}: no reading in up to {rest[0].rows:,} rows"
+
+
+def _role_rows(detection: Detection) -> list[Row]:
+    """The columns, grouped by the role that they played and the reason for it."""
+    columns = {column.name: column for column in detection.roles}
+    if not detection.confirm:
+        columns |= {name: ColumnRole(name, "sensor") for name in detection.sensors}
+        columns |= {name: ColumnRole(name, "load") for name in detection.loads}
+    used = {*detection.sensors, *detection.loads}
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name, column in columns.items():
+        role, why = str(column.role), column.reason
+        if detection.confirm:
+            role += "" if column.certain else "?"
+        elif role in ("sensor", "load") and name not in used:
+            role, why = "not used", ""
+        groups.setdefault((role, why), []).append(name)
+    rows = [(role, ", ".join(names), why) for (role, why), names in groups.items()]
+    rows.sort(key=lambda row: _ROLES.index(row[0].rstrip("?")))
+    return [row[: 3 if any(why for _, why in groups) else 2] for row in rows]
 
 
 def _settings(detection: Detection) -> Iterator[Row]:
@@ -174,7 +214,8 @@ def _settings(detection: Detection) -> Iterator[Row]:
         yield "Readings averaged over", detection.block
     for event in detection.events:
         yield "Declared event", _event(event)
-    if (clusters := detection.clusters) is not None and math.isfinite(detection.separation):
+    if (clusters := detection.clusters) and clusters.clustered and clusters.components:
+        yield "Clustering", f"{clusters.metric}, {clusters.method}, {clusters.index}"
         yield "Windows", f"{len(clusters.labels):,} of {clusters.window}"
         yield "Components dropped", f"{clusters.components.dropped} ({clusters.components.rule})"
         yield "B", f"{size(detection.separation)}, between {len(set(clusters.labels))} clusters"

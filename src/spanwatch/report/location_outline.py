@@ -52,7 +52,7 @@ def _findings(location: Location) -> Iterator[Section]:
     if location.sites:
         yield Section(
             "Where and how much",
-            "The ranges in brackets hold the true value 19 times in 20.",
+            "Brackets give 95% ranges.",
             ("Position", "Length", "Stiffness lost", "Chance"),
             tuple(map(_site_row, location.sites)),
         )
@@ -60,12 +60,11 @@ def _findings(location: Location) -> Iterator[Section]:
     rows = tuple((verdict.capitalize(), percent(chance)) for verdict, chance in chances)
     yield Section("How likely each verdict is", rows=rows)
     peaks = zip(location.ranking.peaks[:3], location.ranking.peak_posteriors, strict=False)
+    places = ", ".join(f"{position:.2f} m ({percent(share)})" for position, share in peaks)
     yield Section(
         "The fused ranking",
-        "Where the curvature changed most. It peaks somewhere on a sound beam too, so it is no "
-        "evidence of damage.",
-        ("Position", "Share"),
-        tuple((f"{position:.2f} m", percent(share)) for position, share in peaks),
+        f"Curvature changed most at {places}. This ranking peaks somewhere on a sound beam too, "
+        "so it is no evidence of damage.",
     )
 
 

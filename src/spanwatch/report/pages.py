@@ -6,7 +6,9 @@ from importlib import metadata
 from io import BytesIO
 
 import jinja2
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from spanwatch.core.errors import InputError
 from spanwatch.modal.findings import Location
@@ -62,8 +64,11 @@ def page(
 
 
 def _image(panel: Panel, wide: bool = False) -> str:
-    """PNG, since its size does not grow with the record."""
-    figure = Figure(figsize=(_WIDE if wide else _NARROW, panel.height), layout="constrained")
+    """A PNG of 256 colours, whose size is bounded however long the record."""
+    size = _WIDE if wide else _NARROW, panel.height
+    figure = Figure(size, _DOTS_AN_INCH, facecolor="white", layout="constrained")
     panel.draw(figure.add_subplot())
-    figure.savefig(png := BytesIO(), format="png", dpi=_DOTS_AN_INCH, facecolor="white")
+    pixels, _ = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombytes("RGBA", figure.canvas.get_width_height(), pixels).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(png := BytesIO(), format="png")
     return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

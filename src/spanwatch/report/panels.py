@@ -1,6 +1,7 @@
 """Which figures a result gets, with the words that explain each."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -38,9 +39,11 @@ def detection_groups(detection: Detection, replay: Replay | None) -> Iterator[Gr
     """The evidence that the alarm read, then the clustering of the windows."""
     if detection.evidence is not None and len(detection.evidence.times):
         count = len(detection.sensors)
-        shown = f"These are {_MOST_SENSORS} of the {count} sensors, any that moved first. "
+        shown = (
+            f"Of the {count} sensors, {_MOST_SENSORS} are drawn in full, led by any that moved. "
+        )
         text = (
-            f"{shown if count > _MOST_SENSORS else ''}Weather and loads move the readings far more "
+            f"{shown if count > _MOST_SENSORS else ''}Weather and loads often move readings more "
             "than damage does. The normalised series is what is left once the loads and the other "
             "sensors have explained all they can."
         )
@@ -75,16 +78,24 @@ def cluster_panels(detection: Detection, replay: Replay | None) -> Iterator[Pane
     """The figures of the static paper."""
     clusters = detection.clusters
     assert clusters is not None
+
+    def marked(plot: Callable[[Axes], None]) -> Callable[[Axes], None]:
+        def draw(ax: Axes) -> None:
+            plot(ax)
+            series.mark_findings(ax, replace(detection, trends=(), excursions=(), events=()))
+
+        return draw
+
     yield Panel(
         "Scores",
         "Of the components left after the weather's, the one that best parts the groups.",
-        lambda ax: clustering.plot_scores(ax, clusters),
+        marked(lambda ax: clustering.plot_scores(ax, clusters)),
     )
     if replay is not None:
         yield Panel(
             "B over time",
             "How far apart the groups stood after each window. Frost and wander raise it too.",
-            partial(clustering.plot_separation, replay=replay),
+            marked(partial(clustering.plot_separation, replay=replay)),
         )
     yield Panel(
         "Dissimilarity matrix",

@@ -11,6 +11,7 @@ from spanwatch.report.detection_outline import telling_sensors
 from spanwatch.static.findings import Detection, Evidence, Excursion, Trend
 
 _MOST_NAMES = 30
+_LONGEST_LINE = 20
 _NO_EVIDENCE = "Too few readings to draw"
 
 
@@ -20,8 +21,7 @@ def plot_readings(ax: Axes, detection: Detection, sensor: str | None = None) -> 
         style.say(ax, _NO_EVIDENCE)
         return
     name = _draw_sensor(ax, detection, sensor, "readings")
-    unit = detection.units.get(name)
-    label = style.name_label(name) + (f" ({style.name_label(unit)})" if unit else "")
+    label = _label(name, detection.units.get(name, ""))
     style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
 
 
@@ -31,7 +31,7 @@ def plot_normalised(ax: Axes, detection: Detection, sensor: str | None = None) -
         style.say(ax, _NO_EVIDENCE)
         return
     name = _draw_sensor(ax, detection, sensor, "normalised")
-    label = f"{style.name_label(name)} (× noise)"
+    label = _label(name, "× noise")
     style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
 
 
@@ -89,6 +89,12 @@ def _draw_sensor(ax: Axes, detection: Detection, sensor: str | None, series: str
     mark_findings(ax, detection, name)
     style.legend(ax, columns=5)
     return name
+
+
+def _label(name: str, unit: str) -> str:
+    """On two lines, where one would outrun a low axis."""
+    parts = [style.name_label(text, _LONGEST_LINE) for text in (name, unit and f"({unit})") if text]
+    return ("\n" if len(" ".join(parts)) > _LONGEST_LINE else " ").join(parts)
 
 
 def _shade(

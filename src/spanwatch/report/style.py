@@ -17,7 +17,6 @@ BLUE, RED, AMBER, GREEN = "#1f5f99", "#c0362c", "#d98e04", "#1a8a6a"
 # After Okabe and Ito, whose colours stay apart for colour-blind readers.
 _SERIES = (BLUE, "#e07b00", GREEN, "#b5569b", "#56b4e9", "#8c6d31", "#d1495b", "#3d3d3d")
 SMALL, NORMAL = 8.5, 9.5
-_LONGEST_NAME = 28
 _GAP_STEPS = 4
 
 
@@ -26,7 +25,7 @@ def colour(index: int) -> str:
     return _SERIES[index % len(_SERIES)]
 
 
-def name_label(name: str, longest: int = _LONGEST_NAME) -> str:
+def name_label(name: str, longest: int = 40) -> str:
     """A user's text as a label: short, never mathtext, and with no glyph that the font lacks."""
     families = (font_manager.FontProperties(family=[one]) for one in rcParams["font.family"])
     fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
@@ -91,7 +90,9 @@ def say(ax: Axes, message: str) -> None:
 def along(times: Any) -> Floats:
     """Dates as Matplotlib's numbers; rows as they are."""
     array = np.asarray(times)
-    return np.asarray(dates.date2num(array) if array.dtype.kind == "M" else array, np.float64)
+    if array.dtype.kind == "M":
+        array = dates.date2num(array)  # type: ignore[no-untyped-call]
+    return np.asarray(array, np.float64)
 
 
 def time_axis(ax: Axes, times: NDArray[Any], which: str = "x") -> str:
@@ -100,9 +101,9 @@ def time_axis(ax: Axes, times: NDArray[Any], which: str = "x") -> str:
     if times.dtype.kind != "M":
         axis.set_major_locator(MaxNLocator(5, integer=True))
         return "Row"
-    locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+    locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
     axis.set_major_locator(locator)
-    axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    axis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=which == "x"))  # type: ignore[no-untyped-call]
     return ""
 
 

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 # Control characters and direction overrides: what could steer a terminal or reorder a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,7 +24,7 @@ def printable(text: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """ "1 sensor", "1,200 rows"."""
+    """A count with its noun: 1 sensor, 1,200 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -33,11 +34,11 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + more
 
 
-def moment(time: np.datetime64 | None, row: int | None = None) -> str:
+def moment(time: "np.datetime64 | None", row: int | None = None) -> str:
     """A time, no finer than it needs; or the row, without a clock."""
     if time is None:
         return f"row {row}"
-    text = str(np.datetime_as_string(time, unit="s")).replace("T", " ")
+    text = str(time.astype("datetime64[s]")).replace("T", " ")
     return (
         text.removesuffix(" 00:00:00") if text.endswith(" 00:00:00") else text.removesuffix(":00")
     )
@@ -74,9 +75,9 @@ def percent(share: float) -> str:
 
 
 def odds(chance: float) -> str:
-    """A small probability, as in "1 in 2,500"."""
-    if chance < 1e-6:
-        return "less than 1 in a million"
+    """A small probability, as in "1 in 250". Real noise warrants no finer claim than 1 in 1,000."""
+    if chance < 1e-3:
+        return "fewer than 1 in 1,000"
     return f"about 1 in {float(f'{1 / chance:.2g}'):,g}"
 
 

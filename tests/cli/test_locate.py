@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pytest
+
+SPANS = "--spans 15,20,15"
+
+
+@pytest.fixture
+def surveys(run):
+    for seed in range(3):
+        run(f"simulate before{seed}.csv {SPANS} --seed {seed}")
+    run(f"simulate after.csv {SPANS} --loss 0.3 --at 24.25 --seed 9")
+
+
+pytestmark = pytest.mark.usefixtures("surveys")
+
+
+def test_a_simulated_loss_is_placed(run):
+    outcome = run(
+        f"locate before0.csv after.csv {SPANS} --shape-noise 0.001 --json --fail-on-alarm"
+    )
+    assert (outcome.status, outcome.json["noise"]["shape_source"]) == (3, "given")
+    assert outcome.json["sites"][0]["position"] == pytest.approx(24.25, abs=0.75)
+
+
+def test_a_glob_gives_repeats(run):
+    status, out, _ = run(
+        f"locate 'before*.csv' after.csv {SPANS} --report beam.html --plot beam.pdf"
+    )
+    assert status == 0
+    assert all(text in out for text in ("Verdict: local damage", "3 before, 1 after", "ranking"))
+    assert "from the repeated surveys" in Path("beam.html").read_text("utf-8")
+    assert Path("beam.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_sound_beam_raises_no_alarm(run):
+    outcome = run(f"locate before0.csv before1.csv {SPANS} --fail-on-alarm --json")
+    assert (outcome.status, outcome.json["verdict"]) == (0, "no change")
+
+
+def test_without_spans_no_site_is_named(run):
+    assert run("locate before0.csv after.csv --json --report beam.html").json["sites"] == []
+    assert "Fused ranking" in Path("beam.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [("--spans 15;20", "--spans"), ("--before-where state", "COLUMN=VALUE")]
+)
+def test_bad_options_are_named(run, options, cause):
+    assert cause in run(f"locate before0.csv after.csv {options}").error
