@@ -162,6 +162,7 @@ def test_a_short_record_says_so(rows):
     assert np.isnan(sw.replay(values).separation).all()
 
 
+@pytest.mark.compiled
 def test_small_blocks_and_little_memory_change_nothing(monkeypatch):
     values, times = stepped(3, weeks=60, per_week=300)
     values[5000:5900, 1] = np.nan
@@ -174,6 +175,7 @@ def test_small_blocks_and_little_memory_change_nothing(monkeypatch):
     np.testing.assert_array_equal(np.concatenate([block.values for block in seen]), values)
 
 
+@pytest.mark.compiled
 def test_a_very_long_record_is_read_twice_and_its_windows_thinned(monkeypatch):
     record = sw.Record(*stepped(per_week=4000))
     exact = cluster_windows(record)

@@ -25,7 +25,7 @@ def test_equals_the_reference(values, data):
 def test_equals_numpy_at_every_length_for_any_workers(holes):
     rng = np.random.default_rng(0)
     lengths = rng.permutation(
-        [*range(1, 200), 511, 672, 1023, 1024, 1025, 1026, 1027, 1028, 30_001]
+        [*range(1, 200), 511, 672, 1025, 2048, 2049, 2050, 2051, 2052, 30_001]
     )
     edges = np.r_[0, np.cumsum(lengths)]
     values = rng.normal(size=(edges[-1], 7))
@@ -41,10 +41,10 @@ def test_equals_numpy_at_every_length_for_any_workers(holes):
 
 
 def test_a_long_window_is_not_reordered_and_may_be_empty():
-    values = np.c_[np.arange(2001.0)[::-1], np.full(2001, np.nan)]
+    values = np.c_[np.arange(4001.0)[::-1], np.full(4001, np.nan)]
     before = values.copy()
     np.testing.assert_array_equal(
-        window_quartiles(values, 2001), [[[500, np.nan]], [[1500, np.nan]]]
+        window_quartiles(values, 4001), [[[1000, np.nan]], [[3000, np.nan]]]
     )
     np.testing.assert_array_equal(values, before)
 

@@ -19,6 +19,7 @@ def without_times(comparison):
     return [{**row.to_dict(), "seconds": None} for row in comparison.rows]
 
 
+@pytest.mark.compiled
 def test_a_large_step_is_found_and_none_is_found_at_the_false_alarm_rate(record):
     found = sw.compare(record, "gowda-diday", standardise=True, sizes=[0, 8], trials=39)
     none, large = found.rows

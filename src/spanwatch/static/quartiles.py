@@ -12,7 +12,7 @@ from spanwatch.core.threads import run_blocks, worker_count
 from spanwatch.static.record import as_readings
 from spanwatch_kernels.quartiles import short_window_quartiles
 
-_LONGEST_NETWORK = 1024  # Rows. Beyond this, selection beats a sorting network's n log² n.
+_LONGEST_NETWORK = 2048  # Rows. Beyond this, selection beats a sorting network's n log² n.
 _VALUES_A_TASK = 2**17
 
 
