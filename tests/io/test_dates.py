@@ -78,6 +78,7 @@ def test_spellings_of_a_stamp(tmp_path, stamp):
         ("Year;Month;Day;Hour;Minute", "%Y;%m;%d;%H;%M"),
         ("Year;DOY;HHMM", "%Y;%j;%H%M"),
         ("date;stamp", f"%Y-%m-%d;{ISO}"),
+        ("date;timestamp", lambda time: f"{time:%F};{seconds(time):.0f}"),
         ("inserted_at;time", f"2022-01-01 10:%M:%d;{ISO}"),
         ("time;tz", in_berlin(f"{ISO};%Z")),
         ("local;UTC", lambda time: f"{in_berlin(ISO)(time)};{time:{ISO}}"),
@@ -102,6 +103,13 @@ def test_day_and_month_are_never_guessed(tmp_path, layout):
         read(tmp_path, layout + " %H:%M", times)
     record = read(tmp_path, layout + " %H:%M", times, date_order=layout.lower()[1::3])
     assert_holds(record, times, VALUES[:20])
+
+
+def test_monthly_dates_with_short_years_are_not_guessed(tmp_path):
+    times = [datetime(2019 + month // 12, month % 12 + 1, 1) for month in range(36)]
+    with pytest.raises(sw.InputError, match="date_order"):
+        read(tmp_path, "%y-%m-%d", times)
+    assert_holds(read(tmp_path, "%y-%m-%d", times, date_order="ymd"), times, VALUES[:36])
 
 
 def test_a_late_block_settles_the_order_of_the_first(tmp_path, monkeypatch):

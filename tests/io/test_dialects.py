@@ -50,6 +50,7 @@ FORMS = {
     "separator line": ["sep=;", *lines(sep=";")],
     "title": ["Bridge 12, span 3", "", *CLEAN],
     "padded title": ["Exported,2021-04-01 10:00,", "Serial,20431,", ",,", *CLEAN],
+    "metadata with a date": ["Project,Pier 4", "2021-04-01,", *CLEAN],
     "date as title": ["2021-04-01", *CLEAN],
     "long preamble": [*(f"# setting {n}: {n * 1.5}" for n in range(120)), *CLEAN],
     "commented header": ["# " + HEAD, *BODY],
@@ -161,6 +162,17 @@ def test_a_bad_first_cell_is_missing_and_not_a_heading(tmp_path, cell, dated):
     record = sw.read_record(save(tmp_path / "a.csv", [",".join(r[not dated :]) for r in rows]))
     assert record.names == NAMES
     np.testing.assert_array_equal(record.values.ravel(), [np.nan, *VALUES.ravel()[1:]])
+
+
+def test_without_a_header_a_remark_does_not_hide_the_rows_above_it(tmp_path):
+    record = sw.read_record(save(tmp_path / "a.csv", [*BODY[:4], "logger,restarted", *BODY[4:]]))
+    assert_holds(record, names=("column_2", "column_3"))
+
+
+def test_without_stamps_a_total_is_no_reading(tmp_path):
+    text = [line.partition(",")[2] for line in CLEAN]
+    record = sw.read_record(save(tmp_path / "a.csv", [*text, "Total,60120.1"]))
+    np.testing.assert_array_equal(record.values, VALUES)
 
 
 def test_a_sensor_that_starts_with_errors_is_kept(tmp_path):

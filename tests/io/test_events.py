@@ -42,6 +42,7 @@ def test_events_take_the_records_zone(tmp_path):
         (["time,sensor", "2021-03-05,a", "soon,b", "2021-03-09,a"], "line 3"),
         (["time,sensor", "soon,b", "2021-03-09,a"], "line 2"),
         (["time,sensor", "spring,b"], "date"),
+        (["2021-03-05", "soon,b", "2021-03-09,a"], "without a date"),
         (["row", "1.5"], "whole number"),
     ],
 )

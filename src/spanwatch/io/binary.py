@@ -10,9 +10,9 @@ import fastexcel
 import polars as pl
 
 from spanwatch.core.errors import InputError
-from spanwatch.io.blocks import HEAD_ROWS, Block
+from spanwatch.io.blocks import Block
 from spanwatch.io.cells import DecimalMark, Kind, decimal_mark, kind_of, to_numbers
-from spanwatch.io.header import Header, NoRowsError, find_header, name_columns
+from spanwatch.io.header import HEAD_ROWS, Header, NoRowsError, find_header, name_columns
 from spanwatch.io.options import ReadOptions, option
 
 BLOCK_CELLS = 8 << 20

@@ -11,8 +11,6 @@ from spanwatch.core.errors import InputError
 from spanwatch.io.cells import DecimalMark
 from spanwatch.io.header import Header
 
-HEAD_ROWS = 400
-
 
 class Block(NamedTuple):
     """Consecutive rows, blank ones included. Those in `damaged` or `unfinished` are blanked."""

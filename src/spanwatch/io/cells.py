@@ -74,6 +74,8 @@ def decimal_mark(rows: Sequence[Sequence[str]], separator: str, given: str | Non
     """The decimal mark that a file's first rows show."""
     if given:
         return DecimalMark(given, given=True)
+    if separator == "," and not any("," in "".join(row) for row in rows):
+        return DecimalMark("")
     columns = [
         [cell for cell in column if kind_of(cell) == "number"]
         for column in zip_longest(*rows, fillvalue="")

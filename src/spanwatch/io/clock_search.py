@@ -51,17 +51,12 @@ def find_clock(
         return Clock(
             dict(zip(("date", "time", "zone"), columns, strict=False)), decimal, None, layout
         )
-    count = layout
-    if layout:
-        parts = {"date": (named or finder.likely_columns(1))[0]}
-    elif date := finder.date_column():
-        parts = {"date": date}
-    elif not (parts := finder.calendar_columns()):
-        date, count = finder.counted_column()
-        if not date:
-            finder.refuse_unreadable()
-            return None
-        parts = {"date": date}
+    parts, count = (
+        ({"date": finder.likely_columns(1)[0]}, layout) if layout else finder.date_parts()
+    )
+    if not parts:
+        finder.refuse_unreadable()
+        return None
     parts |= finder.time_columns(parts, count)
     offsets = _HEADING_OFFSET.findall(" ".join(map(header.heading, parts.values())))
     scale = finder.hours_scale(parts)
@@ -101,6 +96,19 @@ class _Finder:
         if name not in self.stamped + self.timely or self.mostly(name, "^(?:1899|190[04])-"):
             return False
         return are_dates(as_text(self.sample(name)))
+
+    def date_parts(self) -> tuple[dict[str, str], str | None]:
+        """The columns that give the date, and the way in which a lone number counts time."""
+        date = self.date_column()
+        if date and self.has_time(date):
+            return {"date": date}, None
+        if not date and (parts := self.calendar_columns()):
+            return parts, None
+        counted, count = self.counted_column()
+        # Unix time says more than a date beside it.
+        if counted and (not date or (counted in self.timely and "unix" in str(count))):
+            return {"date": counted}, count
+        return {"date": date} if date else {}, None
 
     def date_column(self) -> str | None:
         dates = [name for name in self.frame.columns if self.is_date(name)]

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from spanwatch.core.errors import InputError
@@ -55,7 +56,7 @@ _REWRITES = (
     (r"^(\d\d?:[\d:.]+(?: ?[ap]m)?),? (\d+[-/.]\w+[-/.]\d+)$", "${2} ${1}"),
 )
 _PLAIN = re.compile(
-    r"(?:(\d{4})([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})"
+    r"(?:(\d{4})([-/.])\d\d?\2\d\d?|\d\d?([-/.])(?:\d\d?|([A-Z][a-z]{2}))\3(\d{4}|\d\d))"
     r"(?:([T ])\d\d?:\d\d(:\d\d(\.\d+)?)?( [AP]M)?(Z|[-+]\d\d(?::?\d\d)?)?)?"
 )
 
@@ -106,13 +107,17 @@ def _plain_format(example: str, order: str | None) -> str | None:
     """The format of a common spelling, which polars reads many times faster than a pattern."""
     if not (found := _PLAIN.fullmatch(example)):
         return None
-    year_first, iso_mark, mark, gap, seconds, fraction, half, offset = found.groups()
-    if not year_first and order not in ("dmy", "mdy"):
+    year_first, iso_mark, mark, month_name, year, gap, seconds, fraction, half, offset = (
+        found.groups()
+    )
+    if not year_first and order == "ymd":
         return None
-    date = (iso_mark or mark).join(f"%{part}" for part in ("ymd" if year_first else order or ""))
+    fields = "Ymd" if year_first else "dby" if month_name else order or "dmy"
+    fields = fields.replace("y", "Y") if len(year or "") == 4 else fields
+    date = (iso_mark or mark).join(f"%{field}" for field in fields)
     clock = f"{gap}{'%I' if half else '%H'}:%M" if gap else ""
     parts = {":%S": seconds, "%.f": fraction, " %p": half, "%z": offset}
-    return date.replace("y", "Y") + clock + "".join(part for part, there in parts.items() if there)
+    return date + clock + "".join(part for part, there in parts.items() if there)
 
 
 def _fields(text: pl.Series) -> pl.DataFrame:
@@ -137,7 +142,7 @@ def _assemble(fields: pl.DataFrame, order: str | None) -> Stamps:
     year_first = (_number("a") > 99) | (_number("a").is_not_null() & short_year & (order == "ymd"))
     month_first = _number("a").is_null() | (_number("b").is_not_null() & (order == "mdy"))
     year = pl.when(year_first).then(_number("a")).otherwise(_number("c"))
-    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    year = pl.when(year < 70).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     month = pl.when(month_first & ~year_first.fill_null(False)).then(_month("a"))
     day = pl.when(year_first).then("c").when(month_first).then("b").otherwise("a")
     iso = pl.concat_str(year, month.otherwise(_month("b")), day, separator="-")
@@ -168,7 +173,7 @@ class OrderEvidence:
     """What a file's dates, such as 01/02/24, reveal about the order of day, month and year."""
 
     def __init__(self) -> None:
-        self._dates: set[tuple[str, str, str]] = set()
+        self._dates: dict[tuple[str, str, str], None] = {}
         self._iso_days: set[str] = set()
         self.example = ""
 
@@ -183,7 +188,7 @@ class OrderEvidence:
         fields = _fields(starts).select("a", "b", "c", text=starts)
         named_month_decides = _number("b").is_null() & (pl.col("c").str.len_chars() == 4)
         fields = fields.filter((_number("a") < 100) & ~named_month_decides)
-        self._dates.update(fields.drop("text").rows())
+        self._dates.update(dict.fromkeys(fields.drop("text").rows()))
         self.example = self.example or str(fields["text"].first() or "")
 
     def refusal(self) -> InputError:
@@ -217,12 +222,12 @@ class OrderEvidence:
                 f"its dates, such as {self.example!r}, mix day-first and month-first order"
             )
         orders = {order for order, count in misfits.items() if count == fewest}
-        # Of the two outer fields, the year is the one that takes fewer values.
-        firsts, _, lasts = (len(set(field)) for field in zip(*fields, strict=True))
+        # From row to row, the day changes most often and the year least.
+        first, middle, last = (np.count_nonzero(np.diff(field)) for field in np.transpose(fields))
         if "ymd" in orders and len(orders) > 1:
-            if firsts > lasts or (named and firsts == lasts):
+            if (first > last and first >= middle) or (named and len(fields) == 1):
                 orders.remove("ymd")
-            elif lasts > 12:
+            elif last > max(first, middle) and len({c for _, _, c in fields}) > 12:
                 orders = {"ymd"}
         if orders == {"dmy", "mdy"} and all(a == b for a, b, _ in fields):
             return {"dmy"} if len(fields) > 1 else orders

@@ -13,9 +13,9 @@ from typing import Any
 import polars as pl
 
 from spanwatch.core.errors import InputError
-from spanwatch.io.blocks import HEAD_ROWS, Block
+from spanwatch.io.blocks import Block
 from spanwatch.io.cells import decimal_mark, kind_of
-from spanwatch.io.header import NoRowsError, find_header
+from spanwatch.io.header import HEAD_ROWS, NoRowsError, find_header
 from spanwatch.io.options import SEPARATORS, ReadOptions, option
 
 BLOCK_BYTES = 16 << 20
@@ -195,9 +195,13 @@ def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | 
 
 def _find_separator(head: list[str]) -> str:
     """The separator that splits most lines, and into the most values."""
+    text = "".join(head)
 
     def values_found(separator: str) -> float:
-        split = [row for _, row in _split(head[-40:] if separator == " " else head, separator)]
+        if separator not in text:
+            return 0
+        # A quoted cell may span lines, so only then must the split start at the top.
+        split = [row for _, row in _split(head if '"' in text else head[-40:], separator)]
         rows = list(islice((r for r in reversed(split) if r and re.search(r"\d", "".join(r))), 10))
         several = [row for row in rows if len(row) > 1]
         kinds = [kind_of(cell.strip()) for row in several for cell in row]

@@ -37,6 +37,8 @@ def read_events(path: PathLike, **options: Unpack[ReadKeywords]) -> tuple[Event,
         raise InputError(f"{error}; each event needs a date, such as 2024-03-01") from None
     for line in table.header.skipped:
         raise InputError(f"{table.place}: line {line} has no date")
+    if any(title[0].isdigit() for title in table.header.titles):
+        raise InputError(f"{table.place}: a line without a date stands among the events")
     row = next((name for name in table.names if name.lower() == "row"), None)
     if row and "stamp" not in table.header.kinds:
         times, used = _rows(table, row), [row]

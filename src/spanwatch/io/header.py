@@ -20,7 +20,9 @@ TIME_NAME = re.compile(
     r"|^(?:t|ts|dt|utc|gmt|data|ora|day|tid|when)$"
 )
 _BLANK: Kind = "blank"
+HEAD_ROWS = 400
 _BODY_ROWS = 40
+_METADATA_ROWS = 8
 _BRACKETED = re.compile(r"(.*?)\s*\[([^\[\]]*)\]")
 _PARENTHESISED = re.compile(r"(.*?)\s*\(([^()]*)\)")
 _HOBO = re.compile(r"(.*?)(?:, ([^,]*?))? \((LGR S/N: .*)\)", re.IGNORECASE)
@@ -106,16 +108,19 @@ def _labels_and_start(
     """The rows of labels that span the table, and the first row of values below them."""
     used = sum(kind != "blank" for kind in body)
     labels: list[int] = []
-    start = None
+    found: list[int] = []
     for index in filled:
-        if start is not None and (labels or index > start + _BODY_ROWS):
+        row = rows[index]
+        if len(found) > _METADATA_ROWS:
             break
-        if _holds_values(rows[index], body):
-            start = index if start is None else start
-        elif _is_wide(rows[index], used) and (start is None or _all_text(rows[index])):
-            labels, start = [*labels, index], None
-    if start is None:
-        raise NoRowsError("it holds no rows of numbers")
+        if _holds_values(row, body):
+            found.append(index)
+        elif _is_wide(row, used) and (not found or _heads(row, [rows[i] for i in found], labels)):
+            labels, found = [*labels, index], []
+    if not found:
+        limit = f" in its first {HEAD_ROWS} lines" if len(rows) >= HEAD_ROWS else ""
+        raise NoRowsError(f"it holds no rows of numbers{limit}")
+    start = found[0]
     # Below a full row of names, a row with a bad first cell is still a row of values.
     while len(labels) > 1 and _is_spoiled(rows[labels[-1]]):
         names = next((rows[i] for i in reversed(labels) if not _is_spoiled(rows[i])), ())
@@ -123,6 +128,16 @@ def _labels_and_start(
             break
         start = labels.pop()
     return labels, start
+
+
+def _heads(row: Row, above: Sequence[Row], labels: Sequence[int]) -> bool:
+    """Whether a row is the header, and the rows above it, such as the export's date, metadata."""
+    if not _all_text(row):
+        return False
+    narrower = all(sum(map(bool, other)) < sum(map(bool, row)) for other in above)
+    if not labels:
+        return narrower or any(map(TIME_NAME.search, row))
+    return narrower and not any("number" in map(kind_of, other) for other in above)
 
 
 def _is_spoiled(row: Row) -> bool:

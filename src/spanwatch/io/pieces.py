@@ -20,6 +20,7 @@ from spanwatch.io.zones import to_utc
 
 MOST_SENSORS = 5000
 _NOT_READINGS = "left out: text, not readings"
+_SUMMARY = r"(?i)^\s*(?:total|sum|mean|average|median|min|max|st(?:d|dev)|count)\w*:?\s*$"
 _HOUR = 3600 * 10**6
 
 
@@ -136,6 +137,8 @@ class _Rows:
         clock = self.layout.clock
         if clock is None:
             kept = _any_filled(self.frame[list(self.layout.values)])
+            if (first := self.cells.to_series()).dtype == pl.String:
+                kept &= ~first.str.contains(_SUMMARY).fill_null(False)
             self._account(kept)
             return kept.arg_true().to_numpy().astype(np.int64) + self.line, self.frame.filter(kept)
         times, utc = clock.stamps(self.cells, self.table.date_order)
@@ -197,6 +200,7 @@ class _Rows:
         blank = (text.to_numpy() == "").all(axis=1)
         heading = self._headings(text, dropped)
         lost = _any_filled(self.frame[dropped][list(self.layout.values)]).to_numpy() & ~heading
+        lost &= self.layout.clock is not None
         self._refuse_many(damaged, "has more cells than the header, or an unclosed quote")
         self._refuse_many(dropped[lost].tolist(), None)
         self.remark("damaged", "left out: too many cells, or an unclosed quote", damaged)
