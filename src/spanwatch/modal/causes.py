@@ -22,7 +22,7 @@ class Kind(IntEnum):
     SENSOR = 3
 
 
-IDENTIFICATION = "identification"
+MIXING = "mixing"
 
 _KIND_PRIOR = {Kind.SECTION: 0.65, Kind.BENDING: 0.25, Kind.MASS: 0.03, Kind.SENSOR: 0.07}
 # Zone lengths in cells, of which two make an element, and the prior of each.
@@ -144,32 +144,31 @@ def structural_backgrounds(beam: Beam, of: Sensitivity, noise: NoiseModel) -> li
     supports = noise.whiten(support_patterns(beam, of))
     drifts = (0.002, 0.005, 0.015, 0.05, 0.15)
     return [
-        Background("stiffness", 0.02, drift, drifts),
+        Background("stiffness", 0.03, drift, drifts),
         Background("stiffness", 0.002, by_span, (0.01, 0.1)),
-        Background("supports", 0.012, supports, (0.05, 0.2, 1.0, 5.0)),
-        Background("stiffness and supports", 0.008, np.hstack([drift, 30 * supports]), drifts),
+        Background("supports", 0.02, supports, (0.05, 0.2, 1.0, 5.0)),
+        Background("stiffness and supports", 0.012, np.hstack([drift, 30 * supports]), drifts),
     ]
 
 
 def identification_backgrounds(noise: NoiseModel) -> list[Background]:
     """Errors of identification beyond the stated noise: modes mixed, or smoothly distorted.
 
-    They strike all modes or just one. A size of 1 is as large as the noise in those patterns.
+    Mixing strikes all modes or just one. A size of 1 is as large as the noise in those patterns.
     """
     modes, sensors, size = noise.bases.shape
-    count, mixed = min(size, 12), max(modes - 1, 1)
-    falloff = np.where(np.arange(count) < mixed, 1.0, 0.1 * mixed / np.arange(1, count + 1))
+    count, mixed = min(size, 16), max(modes - 1, 1)
     spread = np.sqrt(np.diagonal(noise.covariances, axis1=1, axis2=2)[:, :count] * noise.share)
     patterns = np.zeros((modes, sensors + 1, modes, count))
     own = np.arange(modes)
-    patterns[own, :-1, own] = noise.bases[..., :count] * (falloff * spread)[:, None]
+    patterns[own, :-1, own] = noise.bases[..., :count] * spread[:, None]
     whitened = noise.whiten(patterns.reshape(modes, sensors + 1, -1))
+    order = np.tile(np.arange(count), modes)
+    mixing = whitened * np.where(order < mixed, 1.0, 0.1 * mixed / (order + 1))
     if noise.stated.shape_source == "given":
-        return [Background(IDENTIFICATION, 0.002, whitened, (3.0, 30.0))]
+        return [Background(MIXING, 0.002, mixing, (3.0, 30.0))]
     return [
-        Background(IDENTIFICATION, 0.1, whitened, (3.0, 10.0, 30.0, 100.0)),
-        *(
-            Background(IDENTIFICATION, 0.1 / modes, one, (4.0, 20.0))
-            for one in np.hsplit(whitened, modes)
-        ),
+        Background(MIXING, 0.1, mixing, (3.0, 10.0, 30.0, 100.0)),
+        *(Background(MIXING, 0.1 / modes, one, (4.0, 20.0)) for one in np.hsplit(mixing, modes)),
+        Background("distortion", 0.03, whitened / (1 + (order / (mixed + 3)) ** 4), (3, 10, 30)),
     ]

@@ -17,7 +17,8 @@ _SUPPORT_FLEXIBILITY = 2e-4, 1.5
 _SUPPORT_ROTATION = 0.05, 2.0
 _SUPPORT_SPREAD = 0.8
 _WAVE_SIZE = 0.06
-_HAUNCH_SIZE = 0.2
+_HAUNCH_SIZE = 0.15
+_HAUNCH_REACHES = np.array([0.1, 0.25])
 _ROTARY_SHARE = 0.1  # Of EI/GA. Rotary inertia acts like shear, so only their sum can be fitted.
 
 _LEAST_MAC = 0.6
@@ -59,19 +60,25 @@ class _Family:
         waves = np.arange(1, 4 * len(spans) + 7)
         sizes = _WAVE_SIZE / (1 + (waves / (len(spans) + 4)) ** 3)
         piers = beam.nodes[beam.supports[1:-1]]
-        haunches = np.exp(-np.abs(beam.centres[:, None] - piers) / (0.15 * beam.mean_span))
-        self.profiles = np.column_stack(
-            [cosines(beam, len(waves)) * sizes, _HAUNCH_SIZE * haunches.sum(axis=1)]
-        )
+        nearness = np.abs(beam.centres[:, None] - piers) / beam.mean_span
+        haunches = _HAUNCH_SIZE * np.exp(-((nearness[..., None] / _HAUNCH_REACHES) ** 1.5)).sum(1)
+        self.profiles = np.column_stack([cosines(beam, len(waves)) * sizes, haunches])
+        # Depth adds more to EI than to GA.
+        self.shearing = np.column_stack([np.full(len(haunches), _SHEAR_FLEXIBILITY[1]), haunches])
         own = _SUPPORT_SPREAD * np.eye(len(beam.supports))
         self.vertical = np.column_stack([np.full(len(own), _SUPPORT_FLEXIBILITY[1]), own])
         self.rotational = np.column_stack([np.full(len(own), _SUPPORT_ROTATION[1]), own])
-        self.cuts = np.cumsum([self.profiles.shape[1], 1, len(own) + 1, len(own) + 1])
+        self.cuts = np.cumsum(
+            [
+                each.shape[1]
+                for each in (self.profiles, self.shearing, self.vertical, self.rotational)
+            ]
+        )
 
     def beam(self, parameters: Floats) -> Beam:
         profile, shear, vertical, rotational = np.split(parameters, self.cuts[:-1])
         span, bending = self.plain.mean_span, np.exp(-self.profiles @ profile)
-        shearing = _SHEAR_FLEXIBILITY[0] * span**2 * np.exp(_SHEAR_FLEXIBILITY[1] * shear)
+        shearing = _SHEAR_FLEXIBILITY[0] * span**2 * np.exp(self.shearing @ shear)
         return replace(
             self.plain,
             bending=bending,
@@ -85,7 +92,7 @@ class _Family:
         """(modes, sensors + 1, parameters). Rotary inertia's small part is left out."""
         blocks = [
             (of.bending + of.shear) @ self.profiles,
-            of.shear.sum(axis=2, keepdims=True) * _SHEAR_FLEXIBILITY[1],
+            of.shear @ self.shearing,
             of.vertical / beam.vertical @ self.vertical,
             of.rotational * beam.rotational @ self.rotational,
         ]

@@ -100,9 +100,10 @@ def _notes(
         unlike = listed(paired.modes[fit.modes < 0] + 1)
         notes.append(f"Modes unlike any bending mode of the beam, not used to place: {unlike}.")
     if noise.shape_source == "estimated":
-        levels = ", ".join(f"{100 * level:.2g}%" for level in noise.shape)
+        ends = (f"{100 * level:.2g}%" for level in (noise.shape.min(), noise.shape.max()))
+        levels = " to ".join(dict.fromkeys(ends))
         notes.append(
-            f"Shape noise was estimated from the change itself, as {levels} of each mode's rms. "
+            f"Shape noise was estimated from the change itself, as {levels} of a mode's rms. "
             "Repeated surveys, or the true noise, would show smaller damage."
         )
     if noise.frequency_source == "default":

@@ -13,10 +13,11 @@ from spanwatch.core.arrays import Floats, Integers
 from spanwatch.modal.causes import Background, Candidates, Kind
 
 MOST_SITES = 5
-_FIRST_SITE = np.log(0.1)  # Prior odds of one local cause against none.
+_FIRST_SITE = np.log(0.15)  # Prior odds of one local cause against none.
 _FURTHER_SITE = np.log(0.2)
 _GAIN_SHARE = 0.15  # The prior share of stiffenings among changes of stiffness.
-_SIZES = np.array([0.3, 0.5, 1.6])  # The prior of a size is an equal mixture of these normals.
+# The prior of a size is a mixture of two normals: most losses are under 40%, but not all.
+_WIDTHS, _WIDTH_SHARES = np.array([0.3, 1.6]), np.array([0.88, 0.12])
 _RIDGE = 1.0  # The one normal under which the search runs, as a precision.
 _MARGIN = 12.0  # Sets whose log weight is this far below the best are dropped.
 _MOST_SETS = 2000
@@ -230,14 +231,15 @@ def _with_true_prior(found: Sets, problem: Problem) -> Sets:
         total = width + data_variances
         return np.asarray(-(data_sizes**2 / total + np.log(total)) / 2)
 
-    widths = _SIZES[:, None, None] ** 2
+    widths = _WIDTHS[:, None, None] ** 2
     ratios = np.exp(np.minimum(log_density(widths) - log_density(1 / _RIDGE), 50.0))
+    ratios *= _WIDTH_SHARES[:, None, None]
     shrink = (ratios * widths / (widths + data_variances)).sum(axis=0) / ratios.sum(axis=0)
     sizes, variances = data_sizes * shrink, data_variances * shrink
     positive = special.ndtr(sizes / np.sqrt(variances))
     signs = 2 * (_GAIN_SHARE + (1 - 2 * _GAIN_SHARE) * positive)
     signs[problem.candidates.kinds[found.members] > Kind.BENDING] = 1.0
-    log_weights = found.log_weights + np.log(signs * ratios.mean(axis=0)).sum(axis=1)
+    log_weights = found.log_weights + np.log(signs * ratios.sum(axis=0)).sum(axis=1)
     order = np.argsort(found.members, axis=1)
     each = np.arange(len(order))[:, None], order
     return Sets(found.members[each], sizes[each], variances[each], log_weights, found.misfits)

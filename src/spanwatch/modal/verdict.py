@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwatch.modal.causes import IDENTIFICATION, Kind
+from spanwatch.modal.causes import MIXING, Kind
 from spanwatch.modal.findings import Site, Verdict
 from spanwatch.modal.inference import Explanation, common_shift, observed_change
 from spanwatch.modal.pairing import PairedModes
@@ -18,7 +18,8 @@ _SPREAD_CAUSES = {
     "stiffness": "a smooth change of stiffness along the beam",
     "supports": "a change in the supports",
     "stiffness and supports": "a smooth change of stiffness and of the supports",
-    IDENTIFICATION: "modes that were mixed or distorted in their identification",
+    MIXING: "modes that were mixed in their identification",
+    "distortion": "a smooth error in the identified shapes",
 }
 
 
@@ -49,7 +50,7 @@ def judge(explanation: Explanation, paired: PairedModes, allowance: float) -> Ju
     slight = observed_change(paired)[:, :-1].std(axis=1).max() < _MOST_MIXING
     mixing = 0.0
     if modelled and slight and explanation.noise.stated.shape_source != "given":
-        mixing = _bare(found, IDENTIFICATION)
+        mixing = _bare(found, MIXING)
     same = 0.0 if shifted or unexplained else same + mixing
     chances = {"no change": same, "changed": max(1 - same - damage, 0.0), "local damage": damage}
     all_moved = (
