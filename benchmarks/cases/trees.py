@@ -75,16 +75,19 @@ def by_endpoints(a_lower, a_upper, b_lower, b_upper):
     return (abs(a_lower - b_lower) + abs(a_upper - b_upper)) / 2
 
 
-def as_printed(a_lower, a_upper, b_lower, b_upper):
-    join = max(a_upper, b_upper) - min(a_lower, b_lower)
-    meet = max(0.0, min(a_upper, b_upper) - max(a_lower, b_lower))
-    return join - meet + 0.5 * (2 * meet - (a_upper - a_lower) - (b_upper - b_lower))
+def as_printed(gamma):
+    def phi(a_lower, a_upper, b_lower, b_upper):
+        join = max(a_upper, b_upper) - min(a_lower, b_lower)
+        meet = max(0.0, min(a_upper, b_upper) - max(a_lower, b_lower))
+        return join - meet + gamma * (2 * meet - (a_upper - a_lower) - (b_upper - b_lower))
+
+    return phi
 
 
-def against_built_in(phi):
+def against_built_in(phi, gamma):
     bounds = intervals()
     ours = partial(sw.interval_distances, *bounds, sw.Dissimilarity(phi), "float64")
-    return Race(ours, partial(sw.interval_distances, *bounds, workers=2))
+    return Race(ours, partial(sw.interval_distances, *bounds, workers=2, gamma=gamma))
 
 
 def against_callable(objects):
@@ -124,74 +127,50 @@ ODD_SHAPES = [(2000, 10, kind) for kind in KINDS[1:]]
 METRICS = {"ichino-yaguchi": 4, "hausdorff": 4, "gowda-diday": 1.5}
 METHODS = {"ward": 3, "average": 3, "complete": 3, "weighted": 3, "single": 2}
 
-CASES = [
-    *(
-        Case(f"{m.title()} distances", PDIST, partial(against_pdist, m), t)
-        for m, t in METRICS.items()
-    ),
-    *(
-        Case(
-            f"{m.title()} distances, float32", PDIST, partial(against_pdist, m, dtype="float32"), 8
+
+def headline():
+    for metric, target in METRICS.items():
+        yield Case(f"{metric.title()} distances", PDIST, partial(against_pdist, metric), target)
+    for metric in ("ichino-yaguchi", "hausdorff"):
+        race = partial(against_pdist, metric, dtype="float32")
+        yield Case(f"{metric.title()} distances, float32", PDIST, race, 8)
+    for form, phi, gamma, target in (
+        ("by endpoints", by_endpoints, 0.5, 1 / 1.3),
+        ("by join and meet", as_printed(0.25), 0.25, 1 / 1.3),
+        ("by join and meet", as_printed(0.5), 0.5, None),  # The built-in takes a short cut here.
+    ):
+        work, race = (
+            f"A user's Ichino-Yaguchi {form}, γ = {gamma}",
+            partial(against_built_in, phi, gamma),
         )
-        for m in ("ichino-yaguchi", "hausdorff")
-    ),
-    *(
-        Case(
-            f"A user's Ichino-Yaguchi, {form}",
-            "the built-in, two threads",
-            partial(against_built_in, phi),
-            1 / 1.3,
+        yield Case(work, "the built-in, two threads", race, target)
+    race = partial(against_callable, 700)
+    yield Case("A user's Ichino-Yaguchi, 700 objects", "`pdist`, Python callable", race, 100)
+    for method, target in METHODS.items():
+        race = partial(against_fastcluster, method)
+        yield Case(f"{method.title()} linkage", "fastcluster", race, target)
+
+
+def shapes():
+    for metric, shape in product(METRICS, SHAPES):
+        race = partial(against_pdist, metric, *shape)
+        yield Case(f"{metric.title()} distances, {describe(*shape)}", PDIST, race, group="shapes")
+    for method, shape in product(("ward", "average", "single"), SHAPES + ODD_SHAPES):
+        work, race = f"{method.title()} linkage", partial(against_fastcluster, method, *shape)
+        yield Case(f"{work}, {describe(*shape)}", "fastcluster", race, group="shapes")
+
+
+def twins():
+    races = {f"{name.title()} distances": partial(distances_against_twin, name) for name in METRICS}
+    races |= {
+        f"{name.title()} linkage": partial(linkage_against_twin, name)
+        for name in ("ward", "single")
+    }
+    races["`cut`"] = cut_against_twin
+    for (work, race), objects in product(races.items(), (20, 200)):
+        yield Case(
+            f"{work}, {objects} objects", "reference", partial(race, objects), group="reference"
         )
-        for form, phi in (("by endpoints", by_endpoints), ("by join and meet", as_printed))
-    ),
-    Case(
-        "A user's Ichino-Yaguchi, 700 objects",
-        "`pdist`, Python callable",
-        partial(against_callable, 700),
-        100,
-    ),
-    *(
-        Case(f"{m.title()} linkage", "fastcluster", partial(against_fastcluster, m), t)
-        for m, t in METHODS.items()
-    ),
-    *(
-        Case(
-            f"{m.title()} distances, {describe(*shape)}",
-            PDIST,
-            partial(against_pdist, m, *shape),
-            group="shapes",
-        )
-        for m, shape in product(METRICS, SHAPES)
-    ),
-    *(
-        Case(
-            f"{m.title()} linkage, {describe(*shape)}",
-            "fastcluster",
-            partial(against_fastcluster, m, *shape),
-            group="shapes",
-        )
-        for m, shape in product(("ward", "average", "single"), SHAPES + ODD_SHAPES)
-    ),
-    *(
-        Case(
-            f"{m.title()} distances, {describe(n)}",
-            "twin",
-            partial(distances_against_twin, m, n),
-            group="reference",
-        )
-        for m, n in product(METRICS, (20, 200))
-    ),
-    *(
-        Case(
-            f"{m.title()} linkage, {n} objects",
-            "twin",
-            partial(linkage_against_twin, m, n),
-            group="reference",
-        )
-        for m, n in product(("ward", "single"), (20, 200))
-    ),
-    *(
-        Case(f"`cut`, {n:,} objects", "twin", partial(cut_against_twin, n), group="reference")
-        for n in (20, 2000)
-    ),
-]
+
+
+CASES = [*headline(), *shapes(), *twins()]

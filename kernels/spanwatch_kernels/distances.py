@@ -17,11 +17,13 @@ Phi = Callable[[float, float, float, float], float]
 Fold = Callable[[float, float], float]
 # Bounds (variables, 2, objects); for each variable a weight and a parameter; whether to take roots.
 Table = tuple[Array, Array, Array, bool]
-# First and past-last row, the same for columns, and whether to keep only columns after the row.
+# First and past-last row, the same for columns, and whether to keep only columns after the row
+# (in which case the first column is the first row).
 Block = tuple[int, int, int, int, bool]
 Fill = Callable[[Table, Block, Array], bool]
 
-TILE = 128
+# A tile of columns is compared with a few rows at once, which share each load from it.
+TILE, ROWS = 256, 4
 # Sums of squares of dissimilarities up to this cannot overflow.
 LARGEST = 1e100
 
@@ -58,16 +60,33 @@ def _load_columns(bounds: Array, start: int, stop: int, columns: Array) -> None:
 
 
 @kernel()
-def _unload(totals: Array, start: int, stop: int, root: bool, out: Array, place: int) -> bool:
-    """Move totals[start:stop] to `out` from `place`, zero them all, and say if all were valid."""
+def _load_rows(bounds: Array, variable: int, side: int, top: int, last: int) -> tuple[float, ...]:
+    """One bound of `ROWS` rows, as a tuple so that they stay in registers."""
+    line = bounds[variable, side]
+    return line[top], line[min(top + 1, last)], line[min(top + 2, last)], line[min(top + 3, last)]
+
+
+@kernel()
+def _store(totals: Array, root: bool, out: Array) -> bool:
     valid = True
-    for k in range(stop - start):
-        # Unsigned indices spare the test for negative ones, which would stop vectorisation.
-        total, at = totals[np.uint64(start + k)], np.uint64(place + k)
-        out[at] = np.sqrt(total) if root else total
-        valid &= bool(np.float64(out[at]) <= LARGEST)
-    for k in range(TILE):
-        totals[k] = 0
+    for k in range(len(totals)):
+        out[k] = np.sqrt(totals[k]) if root else totals[k]
+        valid &= bool(np.float64(out[k]) <= LARGEST)
+    return valid
+
+
+@kernel()
+def _unload(totals: Array, top: int, start: int, root: bool, block: Block, out: Array) -> bool:
+    """Move the totals of the rows from `top` and the tile at `start` to `out`, and zero them."""
+    first_row, row_stop, first_column, column_stop, triangular = block
+    stop, valid = min(start + TILE, column_stop), True
+    for row in range(top, min(top + ROWS, row_stop)):
+        above, first = row - first_row, max(row + 1, start) if triangular else start
+        place = above * (column_stop - first_column) + first - first_column
+        if triangular:  # Less the pairs on and below the diagonal.
+            place -= (above + 1) * (above + 2) // 2
+        valid &= _store(totals[row - top, first - start : stop - start], root, out[place:])
+    totals.fill(0)
     return valid
 
 
@@ -76,24 +95,23 @@ def fill(phi: Callable[..., float], fold: Fold, table: Table, block: Block, out:
     """Write a block's dissimilarities to `out`, row after row, and say if all are valid."""
     bounds, weights, parameters, root = table
     first_row, row_stop, first_column, column_stop, triangular = block
-    columns, totals = _aligned_rows(2 * len(weights), bounds), _aligned_rows(1, bounds)[0]
-    valid = True
+    columns, totals = _aligned_rows(2 * len(weights), bounds), _aligned_rows(ROWS, bounds)
+    flat_totals, valid = totals.reshape(-1), True
     for start in range(first_column, column_stop, TILE):
         width = min(TILE, column_stop - start)
         _load_columns(bounds, start, start + width, columns)
-        row_place = 0
-        for row in range(first_row, min(row_stop, start + width - 1) if triangular else row_stop):
+        bottom = min(row_stop, start + width - 1) if triangular else row_stop
+        for top in range(first_row, bottom, ROWS):
             for v in range(len(weights)):
-                lower, upper = bounds[v, 0, row], bounds[v, 1, row]
+                lowers = _load_rows(bounds, v, 0, top, bottom - 1)
+                uppers = _load_rows(bounds, v, 1, top, bottom - 1)
                 weight, parameter = weights[v], parameters[v]
                 for k in range(width):
-                    term = phi(lower, upper, columns[2 * v, k], columns[2 * v + 1, k], parameter)
-                    totals[k] = fold(totals[k], weight * term)
-            row_start = row + 1 if triangular else first_column
-            skipped = max(row_start - start, 0)
-            place = row_place + start + skipped - row_start
-            valid &= _unload(totals, skipped, width, root, out, place)
-            row_place += column_stop - row_start
+                    lower, upper = columns[2 * v, k], columns[2 * v + 1, k]
+                    for r in range(ROWS):
+                        term = weight * phi(lowers[r], uppers[r], lower, upper, parameter)
+                        flat_totals[r * TILE + k] = fold(flat_totals[r * TILE + k], term)
+            valid &= _unload(totals, top, start, root, block, out)
     return valid
 
 

@@ -206,10 +206,11 @@ def _release_row(chain: Chain, slot: int) -> None:
 def adopt_row(chain: Chain, slot: int) -> None:
     """Give `slot` the first free row, which holds its dissimilarities to the unmerged slots."""
     rows, holders, held, count = chain.rows, chain.holders, chain.held, chain.counts[ROWS_HELD]
-    own = chain.row_of[slot] = held[count]
+    chain.row_of[slot] = held[count]
+    row, column = rows[held[count]], rows[:, slot]
     for place in range(count):
-        rows[own, holders[place]] = rows[held[place], slot]
-    rows[own, slot] = np.inf
+        row[np.uint64(holders[place])] = column[np.uint64(held[place])]
+    row[slot] = np.inf
     holders[count], chain.counts[ROWS_HELD] = slot, count + 1
 
 
@@ -230,8 +231,9 @@ def _merge(chain: Chain, method: int, a: int, b: int) -> None:
     _release_row(chain, b)
     for slot in (a, b):
         counts[UNMERGED] -= _remove(chain.unmerged[: counts[UNMERGED]], slot)
+    column = rows[:, a]
     for place in range(counts[ROWS_HELD]):
-        rows[held[place], a] = row[holders[place]]
+        column[np.uint64(held[place])] = row[np.uint64(holders[place])]
 
 
 @kernel()

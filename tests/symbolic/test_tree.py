@@ -54,7 +54,8 @@ def test_each_merge_is_minimal_with_ties(method, bounds):
 @each_method
 @pytest.mark.compiled
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-def test_equals_scipy_and_leaves_its_input(method, dtype):
+def test_equals_scipy_and_leaves_its_input(method, dtype, monkeypatch):
+    monkeypatch.setattr(matrix, "_FEWEST_FOR_A_ROUND", 500)
     distances = sw.interval_distances(*random_intervals(1600, seed=3), dtype=dtype)
     before = distances.copy()
     tree, expected = sw.linkage(distances, method), hierarchy.linkage(distances, method)
@@ -74,7 +75,8 @@ def test_chain_like_data_equals_scipy(method):
 
 @each_method
 @pytest.mark.compiled
-def test_ties_give_one_tree_for_any_workers(method):
+def test_ties_give_one_tree_for_any_workers(method, monkeypatch):
+    monkeypatch.setattr(matrix, "_FEWEST_FOR_A_ROUND", 500)
     points = np.random.default_rng(0).integers(7, size=(2200, 4))
     distances = sw.interval_distances(points, points)
     tree = sw.linkage(distances, method, workers=1)

@@ -201,7 +201,9 @@ def _weights(pairs: IntervalPairs, spans: Floats, units: Floats, workers: int | 
         power = {"span": 1, "sqrt-span": 0.5, "none": 0}[formula.scale]
         return np.asarray(units ** (1 - power) / spans**power)
     if formula.dispersion:
-        scales = formula.dispersion(bounds)
+        step = 2**14 // pairs.objects + 1  # Variables that are worth a thread.
+        parts = [bounds[v : v + step] for v in range(0, len(bounds) or 1, step)]
+        scales = np.concatenate(run_blocks(formula.dispersion, parts, workers))
     else:
         scales = np.array([_dispersion(pairs, v, workers) for v in range(len(bounds))])
     return 1 / np.where(scales > 0, scales, 1)  # No dispersion: φ is 0 throughout.

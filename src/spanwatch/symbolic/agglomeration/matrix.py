@@ -11,8 +11,9 @@ from spanwatch_kernels import linkage as kernels
 
 # A round must merge this share of the clusters. The matrices then shrink geometrically, which
 # keeps the time O(N²), and at about this share the chain is as quick.
-_WORTH_A_ROUND = 0.04
-_FEWEST_FOR_A_ROUND = 1200
+_WORTH_A_ROUND = 0.06
+# A smaller matrix stays in the processor's cache, where the chain is the quicker.
+_FEWEST_FOR_A_ROUND = 2500
 _PAIRS_PER_BLOCK = 2**18
 
 
