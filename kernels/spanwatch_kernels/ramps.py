@@ -12,7 +12,7 @@ from spanwatch_kernels.jit import kernel
 Floats = NDArray[np.float64]
 
 TINY = 1e-13  # Share of a column's energy below which it is rounding error.
-_KEEP, _GAIN, _WEIGHT = range(3)
+_KEEP, _GAIN, _WEIGHT, _PROFILE = range(4)
 _FLAGS = ("reassoc", "contract", "nsz")
 
 
@@ -30,12 +30,12 @@ def _filter(times: Floats, memory: float, variance: float, steps: Floats) -> flo
 
 
 @kernel(fastmath=_FLAGS)
-def _whiten(columns: Floats, steps: Floats, work: Floats) -> None:
-    level = np.zeros(columns.shape[1])
-    for row in range(len(columns)):
+def _whiten(table: Floats, steps: Floats, work: Floats) -> None:
+    level = np.zeros(len(work))
+    for row in range(len(table)):
         keep, gain, weight = steps[row, _KEEP], steps[row, _GAIN], steps[row, _WEIGHT]
         for column in range(len(level)):
-            surprise = columns[row, column] - level[column]
+            surprise = table[row, column + 2] - level[column]
             work[column, row] = weight * surprise
             level[column] = keep * (level[column] + gain * surprise)
 
@@ -80,20 +80,21 @@ def _project(work: Floats, rows: int, terms: int, energy: Floats) -> tuple[float
 
 @kernel(fastmath=_FLAGS)
 def _tail_sums(times: Floats, steps: Floats, work: Floats, tails: Floats, rest: Floats) -> None:
-    """From each row on: the sums of V⁻¹·column, plain and times the time, in `tails`.
+    """From each row on: the sums of profile · V⁻¹·column, plain and times the time, in `tails`.
 
-    `rest` is the energy of whitened ones from that row on, per squared lag of the filter's level
-    behind one (0), per lag (1) and without lag (2).
+    `rest` gives the energy of the whitened profile from that row on, as a quadratic in how far
+    the filter's level lags behind it.
     """
     carried = np.zeros(len(work))
     for row in range(len(times) - 1, -1, -1):
         keep, gain, weight = steps[row, _KEEP], steps[row, _GAIN], steps[row, _WEIGHT]
+        profile = steps[row, _PROFILE]
         for column in range(len(work)):
             solved = weight * work[column, row] + gain * keep * carried[column]
             carried[column] = keep * carried[column] - solved
-            tails[0, row, column] = tails[0, row + 1, column] + solved
-            tails[1, row, column] = tails[1, row + 1, column] + solved * times[row]
-        slope, leak = keep * (1.0 - gain), 1.0 - keep
+            tails[0, row, column] = tails[0, row + 1, column] + solved * profile
+            tails[1, row, column] = tails[1, row + 1, column] + solved * profile * times[row]
+        slope, leak = keep * (1.0 - gain), steps[row + 1, _PROFILE] - keep * profile
         square, linear, constant = rest[row + 1, 0], rest[row + 1, 1], rest[row + 1, 2]
         rest[row, 0] = weight * weight + square * slope * slope
         rest[row, 1] = slope * (2.0 * square * leak + linear)
@@ -106,17 +107,16 @@ def _ramp_energy(
 ) -> float:
     level, energy, slope = 0.0, 0.0, 1.0 / (ramp[1] - ramp[0])
     for row in range(first, stop):
-        surprise = (times[row] - ramp[0]) * slope - level
+        surprise = (times[row] - ramp[0]) * slope * steps[row, _PROFILE] - level
         energy += (steps[row, _WEIGHT] * surprise) ** 2
         level = steps[row, _KEEP] * (level + steps[row, _GAIN] * surprise)
-    lag = 1.0 - level
+    lag = steps[stop, _PROFILE] - level
     return float(energy + lag * (lag * rest[stop, 0] + rest[stop, 1]) + rest[stop, 2])
 
 
 @kernel(fastmath=_FLAGS)
 def fit_ramps(
-    times: Floats,
-    columns: Floats,
+    table: Floats,
     ramps: Floats,
     rows_of: NDArray[np.int64],
     noises: Floats,
@@ -125,14 +125,18 @@ def fit_ramps(
 ) -> None:
     """Fit each series with the terms alone, and with the terms and each ramp in turn.
 
-    `columns` holds the terms, then the series. A ramp rises from 0 at its start to 1 at its end;
+    `table` holds the times, a profile, the terms and the series. A ramp rises from 0 at its start
+    to 1 at its end, and multiplies the profile;
     `rows_of` holds the first rows past its start and at its end. Each fit takes the likeliest of
     `noises`, rows of (memory, wander variance over white variance). Fills the (terms, series)
     `coefficients` without a ramp, and `fits` (3, ramps, series): the likelihood ratio statistic,
     the ramp's height and its variance. A ramp that the terms explain has infinite variance.
     """
-    rows, (terms, series) = len(times), coefficients.shape
-    steps, work = np.empty((rows, 3)), np.empty((terms + series, rows + terms))
+    rows, (terms, series) = len(table), coefficients.shape
+    times, steps = np.empty(rows), np.zeros((rows + 1, 4))
+    for row in range(rows):
+        times[row], steps[row, _PROFILE] = table[row, 0], table[row, 1]
+    work = np.empty((terms + series, rows + terms))
     tails, rest = np.zeros((2, rows + 1, terms + series)), np.zeros((rows + 1, 3))
     energy, inner = np.empty(terms + series), np.empty(terms + series)
     least, freedom = np.full(series, np.inf), 1
@@ -142,7 +146,7 @@ def fit_ramps(
             misfit[ramp, one], height[ramp, one], variance[ramp, one] = 1e300, 0.0, np.inf
     for noise in noises:
         log_determinant = _filter(times, noise[0], noise[1], steps)
-        _whiten(columns, steps, work)
+        _whiten(table, steps, work)
         of_terms, rank = _project(work, rows, terms, energy)
         freedom = max(rows - rank, 2)
         penalty = np.exp((log_determinant + of_terms) / freedom)

@@ -30,6 +30,8 @@ class Change(Result):
     sensors: those that shifted clearly, the clearest first.
     single_sensor: one channel alone explains it, so the fault may be the sensor's.
     shift, uncertainty: per sensor, in its units; the latter is one standard deviation.
+    load_dependent: the response to the loads changed; `shift` is then the mean since the onset.
+    id: counts from 1. A monitor keeps it through each status, while it refines the rest.
     """
 
     onset: Time
@@ -43,6 +45,8 @@ class Change(Result):
     single_sensor: bool
     shift: dict[str, float]
     uncertainty: dict[str, float]
+    load_dependent: bool = False
+    id: int = 0
 
 
 @dataclass(frozen=True, repr=False)

@@ -55,25 +55,35 @@ def build(
         for name, count, plenty in zip(names, counts, enough, strict=True)
         if not plenty
     ]
-    used = [name for name, use in zip(names[:sensors], usable, strict=False) if use]
+    columns = [name for name, use in zip(names, usable, strict=True) if use]
+    used = columns[: usable[:sensors].sum()]
     if not used:
         return None, []
     declared = declare(events, used, grid.has_clock)
     blocks, slots = (part._replace(values=part.values[:, usable]) for part in (blocks, slots))
-    return Reporter(Model(blocks, len(used), grid, declared), used, slots), notes
+    return Reporter(Model(blocks, len(used), grid, declared), columns, slots), notes
 
 
 def assess(result: Detection, reporter: Reporter, search: Search) -> Detection:
     """`result`, with everything that `search` finds."""
-    found = merged(search.run(), reporter.model.spacing)
+    found = merged(search.run(reporter.slots), reporter.model)
+    evidence = reporter.evidence(found)
+    grid = reporter.model.grid
+    if grid.has_clock and grid.block < DAY:
+        found = [one for one in found if np.ptp(one.ramp) <= 1.5]
+        message = (
+            "the record is too short to tell slow movement from weather; only steps are judged"
+        )
+        result = replace(result, notes=(*result.notes, Note("short", message)))
+    changes = [reporter.change(one) for one in found if not one.is_trend]
     return concluded(
         replace(
             result,
             sensors=tuple(reporter.names),
-            changes=tuple(reporter.change(one) for one in found if not one.is_trend),
+            changes=tuple(replace(change, id=number) for number, change in enumerate(changes, 1)),
             trends=tuple(reporter.trend(one) for one in found if one.is_trend),
             excursions=reporter.excursions(found),
             detectable=dict(zip(reporter.names, smallest_steps(search).tolist(), strict=True)),
-            evidence=reporter.evidence(found),
+            evidence=evidence,
         )
     )

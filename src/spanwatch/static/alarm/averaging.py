@@ -10,6 +10,7 @@ from spanwatch.static.alarm.series import (
     fenced_means,
     increments,
     interpolated,
+    plain_means,
     robust_scale,
     running_medians,
 )
@@ -18,7 +19,7 @@ from spanwatch.static.stamps import UNITS
 
 DAY = UNITS["day"]
 FEWEST_DAYS = 24
-_SLOTS = 24
+SLOTS = 24
 _SHORT_BLOCKS = tuple(round(s * 10**6) for s in (21600, 3600, 600, 60, 10, 1, 0.1, 0.01, 0.001))
 _SPIKE = 5.5
 _WELL_FILLED = 0.6
@@ -48,7 +49,7 @@ def edges_of(keys: Integers) -> Integers:
 
 def slot_means(readings: Block, grid: Grid) -> Block:
     """The mean of each slot, under the row and tick of its first reading."""
-    edges = edges_of(readings.ticks // grid.block * _SLOTS + _slot_in_block(readings.ticks, grid))
+    edges = edges_of(readings.ticks // grid.block * SLOTS + _slot_in_block(readings.ticks, grid))
     if len(edges) > len(readings.ticks):
         return readings
     firsts = edges[:-1]
@@ -58,7 +59,7 @@ def slot_means(readings: Block, grid: Grid) -> Block:
 
 
 def _slot_in_block(ticks: Integers, grid: Grid) -> Integers:
-    return ticks % grid.block * _SLOTS // grid.block
+    return ticks % grid.block * SLOTS // grid.block
 
 
 class SlotCollector:
@@ -83,7 +84,7 @@ class SlotCollector:
         return joined([*self._closed, *(slot_means(rest, self._grid) for rest in self._open)])
 
 
-def without_spikes(slots: Block, sensors: int, precision: Floats | None = None) -> Block:
+def without_spikes(slots: Block, sensors: int) -> Block:
     """Blank the readings that stand out from their neighbours and from the other columns.
 
     Loads are lent to the sensors' slots from their own nearest ones.
@@ -92,14 +93,9 @@ def without_spikes(slots: Block, sensors: int, precision: Floats | None = None) 
     read = ~np.isnan(values[:, :sensors]).all(axis=1)
     part = values[read]
     for attempt in range(5 if len(part) > 8 else 0):
-        learnt = (
-            precision
-            if precision is not None
-            else learn_precision(part)
-            if attempt in (0, 2)
-            else learnt
-        )
-        own = own_parts(bridge_holes(part, learnt), learnt)[:, :sensors]
+        if attempt in (0, 2):  # Once more, when the worst spikes are gone.
+            precision = learn_precision(part)
+        own = own_parts(bridge_holes(part, precision), precision)[:, :sensors]
         own[np.isnan(part[:, :sensors])] = np.nan
         scale = robust_scale(increments(own)) / np.sqrt(2.0)
         size = np.nan_to_num(np.abs(own - running_medians(own, 2, 2)) / scale)
@@ -125,7 +121,7 @@ def _with_aligned_loads(slots: Block, sensors: int) -> Floats:
     return values
 
 
-def block_means(slots: Block, sensors: int, grid: Grid, precision: Floats | None = None) -> Block:
+def block_means(slots: Block, sensors: int, grid: Grid) -> Block:
     """Each block's means, all over the same slots, so that linear relations between columns hold.
 
     A mean is missing where its column has far fewer readings than in the blocks around.
@@ -138,10 +134,8 @@ def block_means(slots: Block, sensors: int, grid: Grid, precision: Floats | None
     counts = np.add.reduceat(~np.isnan(slots.values), firsts, dtype=float)
     values = slots.values.copy()
     if read.sum() > len(np.unique(keys[read])) and np.isnan(values[read]).any():
-        learnt = learn_precision(values[read]) if precision is None else precision
-        values[read] = bridge_holes(values[read], learnt)
-    sums = np.add.reduceat(np.nan_to_num(values), firsts)
-    means = sums / np.add.reduceat(~np.isnan(values), firsts, dtype=float).clip(1.0)
+        values[read] = bridge_holes(values[read], learn_precision(values[read]))
+    means = plain_means(values, np.r_[firsts, len(values)])
     counts[counts == 0] = np.nan
     usual = running_medians(counts, 4, 4)
     means[~(counts >= np.where(usual > 3, _WELL_FILLED * usual, 1.0))] = np.nan

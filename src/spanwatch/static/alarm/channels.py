@@ -20,6 +20,7 @@ class Mixing:
 
     weights: (columns, channels), sensors' rows then loads'. Channel i < sensors is sensor i less
         what the others predict of it; the rest are factors, the strongest first.
+    borrowed: per channel, the share of its sensor's variance that the other sensors explain.
     """
 
     precision: Floats
@@ -27,11 +28,16 @@ class Mixing:
     correlation: Floats
     sensors: int
     strong_factors: int
+    borrowed: Floats
 
     @classmethod
     def learn(cls, values: Floats, sensors: int) -> "Mixing":
         """From block means of sensors, then loads."""
-        precision = learn_precision(values)
+        return cls.of(learn_precision(values), sensors)
+
+    @classmethod
+    def of(cls, precision: Floats, sensors: int) -> "Mixing":
+        """From the inverse covariance of the increments."""
         scale = np.sqrt(precision.diagonal()[:sensors])
         given_loads = precision[:sensors, :sensors] / np.outer(scale, scale)
         inverse_variances, directions = np.linalg.eigh(given_loads)
@@ -44,6 +50,9 @@ class Mixing:
             weights=precision[:, :sensors] / scale @ mixes,
             correlation=mixes.T @ given_loads @ mixes,
             sensors=sensors,
+            borrowed=np.r_[
+                1.0 - 1.0 / (directions**2 @ (1.0 / inverse_variances)), np.zeros(factors)
+            ].clip(0.0),
             strong_factors=int((inverse_variances < 1.0 / _STRONG_FACTOR).sum()),
         )
 
@@ -61,7 +70,9 @@ class Mixing:
             return values
         # Start from the level around a hole's edges, or one noisy reading would last through it.
         own = own_parts(filled, self.precision)
-        level = interpolated(running_medians(np.where(np.isnan(values), np.nan, own), 5, 5), places)
+        level = interpolated(
+            running_medians(np.where(np.isnan(values), np.nan, own), 12, 12), places
+        )
         excess = np.nan_to_num(
             interpolated(np.where(np.isnan(values), np.nan, own), places) - level
         )

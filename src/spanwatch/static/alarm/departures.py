@@ -13,7 +13,7 @@ from spanwatch.static.alarm.series import (
 from spanwatch.static.alarm.significance import log_chance
 
 _SEED, _EDGE = np.log(1e-5), np.log(0.1)
-_BACK, _LASTING = 0.25, 0.4  # Shares of the ramp's height.
+_BACK, _LASTING, _RIVAL, _WANDER = 0.25, 0.4, 0.5, 0.5  # Shares of the ramp's height.
 
 
 def deviations(residual: Floats, reach: int) -> tuple[Floats, Floats]:
@@ -49,24 +49,24 @@ def find_departures(outside: Floats, scale: Floats, correlation: Floats) -> list
     return [run for run in runs(chance < _EDGE) if chance[run].min() < _SEED]
 
 
-def follow(progress: Floats, first: int, stop: int, reach: int) -> tuple[bool, Booleans]:
-    """Whether a ramp over rows `first:stop` lasts; if not, the rows of the departure it is part of.
+def follow(progress: Floats, risen: Floats, reach: int) -> tuple[bool, Booleans]:
+    """Whether a ramp lasts; if not, the rows of the departure that it is part of.
 
-    `progress` is the record along the ramp's direction, in heights of the ramp.
+    `progress` is the record along the ramp's direction, in heights of the ramp, and `risen` is the
+    ramp itself.
     """
     seen = np.flatnonzero(~np.isnan(progress))
-    values, away = progress[seen], np.zeros(len(progress), dtype=bool)
-    first, stop = (int(row) for row in np.searchsorted(seen, [first, stop]))
+    values, risen, away = progress[seen], risen[seen], np.zeros(len(progress), dtype=bool)
+    first, stop = int((risen == 0).sum()), int((risen < 1).sum())
     if len(values) - first < 2 or stop == len(values):
         return False, away
-    if first <= reach:  # The record may have begun in a frost.
+    if first <= min(reach, max(len(progress) // 10, 2)):  # The record may have begun in a frost.
         away[seen[:stop]] = True
         return False, away
     noise = float(robust_scale(np.diff(values)[:, None])[0])
     length = int(np.clip((5.0 * noise) ** 2, 1, reach))
-    middle = 0.5 * (
-        np.median(values[first - length - 1 : first]) + np.median(values[stop : stop + length + 1])
-    )
+    near_before, near_after = values[:first][-length - 1 :], values[stop:][: length + 1]
+    middle = 0.5 * (np.median(near_before) + np.median(near_after))
     # Each side, read away from the ramp, starts at 1 and would return to 0.
     after, before = 0.5 + values[stop:] - middle, 0.5 - values[first - 1 :: -1] + middle
     apart = np.median(after[: 4 * reach]) + np.median(before[: 4 * reach]) - 1.0
@@ -78,7 +78,20 @@ def follow(progress: Floats, first: int, stop: int, reach: int) -> tuple[bool, B
         away[seen[first : stop + back_after]] = True
     elif back_before is not None:
         away[seen[first - back_before : stop]] = True
-    return lasting and back_after is None and back_before is None, away
+    elif lasting:
+        return _stands_out(values - risen, stop - first + 1, length, reach), away
+    return False, away
+
+
+def _stands_out(rest: Floats, width: int, length: int, reach: int) -> bool:
+    """A record that often moves this fast must be clear of its wander, too."""
+    moves = rest[width:] - rest[:-width]
+    rival = max(_RIVAL, 4.0 * robust_scale(moves[:, None])[0])
+    if (np.abs(moves) > rival).sum() < 2 * width:
+        return True
+    level = running_medians(rest, length // 2, length // 2)
+    lag = min(max(2 * reach, len(rest) // 20), len(rest) // 3)
+    return bool(robust_scale((level[lag:] - level[:-lag])[:, None])[0] < _WANDER)
 
 
 def _returns(side: Floats, length: int) -> int | None:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwatch.core.arrays import Booleans, Floats
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.static.alarm import ramps
 from spanwatch.static.alarm.averaging import DAY, Grid
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.departures import deviations, find_departures
-from spanwatch.static.alarm.ramps import Fit
-from spanwatch.static.alarm.series import quantile
+from spanwatch.static.alarm.ramps import Design, Fit
+from spanwatch.static.alarm.series import plain_means, quantile
 from spanwatch.static.alarm.shifts import Shifts, attribute, whitened
 from spanwatch.static.alarm.terms import cycle_terms, load_terms
 from spanwatch.static.blocks import Block
@@ -20,13 +20,27 @@ from spanwatch.static.events import Declared
 YEAR = 365.25 * DAY
 HOLD_DAYS = 18  # Two weeks of frost, with its partial days and a margin.
 _FEWEST_HELD = 4
+_FACTOR_DISCOUNT = 2.5  # Weather has heavier tails than sensor noise.
+_LEAK = 0.2  # Relations are learnt with errors, which let this much weather into a channel.
+
+
+_Placed = tuple[Floats, tuple[int, ...]]
 
 
 class Departure(NamedTuple):
-    """Rows that stand out and come back, and what the sensors did at the worst of them."""
+    """Rows that stand out and come back, and what the sensors did and channels did at its peak."""
 
     rows: slice
     peak: Shifts
+    height: Floats
+
+
+def _evenly(times: Floats, spacing: float) -> Integers:
+    """Edges that pool a burst of close readings, which would otherwise outweigh the usual ones."""
+    edges = [0]
+    while edges[-1] < len(times) and spacing > 1.0:
+        edges.append(int(np.searchsorted(times, times[edges[-1]] + 0.7 * spacing)))
+    return np.array(edges) if spacing > 1.0 else np.arange(len(times) + 1)
 
 
 class Model:
@@ -38,51 +52,51 @@ class Model:
     def __init__(self, blocks: Block, sensors: int, grid: Grid, events: Sequence[Declared]) -> None:
         self.grid, self.sensors = grid, sensors
         read = ~np.isnan(blocks.values[:, :sensors]).all(axis=1)
-        self.blocks = blocks.part(read)
-        self.origin = int(self.blocks.ticks[0] // grid.block)
-        all_times = (blocks.ticks // grid.block - self.origin).astype(float)
-        self.times = all_times[read]
-        self.spacing = float(np.median(np.diff(self.times)))
-        self.noises = ramps.noise_models(self.spacing)
+        self.origin = int(blocks.ticks[read][0] // grid.block)
+        times = (blocks.ticks // grid.block - self.origin).astype(float)
+        self.spacing = float(np.median(np.diff(times[read])))
+        edges = _evenly(times[read], self.spacing)
+        self.times = times[read][edges[:-1]]
+        self.blocks = blocks.part(read).part(edges[:-1])
+        self.blocks.values[:] = plain_means(blocks.values[read], edges)
+        terms = load_terms(times, blocks.values[:, sensors:], times[read])
+        self.load_terms = plain_means(terms, edges)
+        self.noises = ramps.noise_models(self.spacing, len(self.times))
         in_days = grid.has_clock and grid.block == DAY
         self.hold = max(round(HOLD_DAYS / (self.spacing if in_days else 1.0)), _FEWEST_HELD)
         self.reach = min(self.hold, len(self.times) // 5)
         self.years = self.times[-1] * grid.block / YEAR if grid.has_clock else 0.0
         self.seasonal = self.years >= 2.0
 
-        self._values = self.blocks.values - quantile(self.blocks.values)
+        self.values = self.blocks.values - quantile(self.blocks.values)
         self._events = self._place(events)
-        self.mixing = Mixing.learn(self._values, sensors)
-        self._informed = self.mixing.informed(self._values)
-        self._loads = self._load_terms(all_times, blocks.values[:, sensors:], read)
-        self.found = np.empty((0, 2))
+        self.mixing = Mixing.learn(self.values, sensors)
+        self._informed = self.mixing.informed(self.values)
+        self.leak = _LEAK**2 * self.mixing.borrowed
+        self.weather_discount = np.where(np.arange(len(self.leak)) < sensors, 1.0, _FACTOR_DISCOUNT)
+        self.found, self.fixed = np.empty((0, 2)), np.empty((0, 2))
         self.departures: list[Departure] = []
         self._rejected: list[Departure] = []
         self.left_out: Booleans = np.zeros(self._informed.shape, dtype=bool)
         self._remix()
         self._discount_events()
         self.review_departures()
+        if self.departures:  # They bent the first fit.
+            self.review_departures()
 
-    def _place(self, events: Sequence[Declared]) -> list[tuple[Floats, tuple[int, ...]]]:
+    def _place(self, events: Sequence[Declared]) -> list[_Placed]:
         """Each event inside the record as a step. Its own block mixes two states, and goes."""
         placed = []
         for tick, sensors in events:
             time = float(tick // self.grid.block - self.origin)
             if 0.0 <= time <= self.times[-1]:
-                self._values[np.ix_(self.times == time, sensors)] = np.nan
+                self.values[np.searchsorted(self.times, time, "right") - 1, list(sensors)] = np.nan
                 placed.append((np.array([time - 1.0, time]), sensors))
         return placed
 
-    def _load_terms(self, times: Floats, loads: Floats, read: Booleans) -> Floats:
-        history = loads.copy()
-        if np.isnan(history[read]).any():
-            bridged = self.mixing.bridged(self._values, ())[:, self.sensors :]
-            history[read] = bridged + quantile(history[read])
-        return load_terms(times, history, self.times)
-
     def _remix(self) -> None:
-        steps = np.vstack([self.found, *(ramp for ramp, _ in self._events)])
-        self._filled = self.mixing.bridged(self._values, ramps.rows_of(self.times, steps)[:, 1])
+        steps = np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
+        self._filled = self.mixing.bridged(self.values, ramps.rows_of(self.times, steps)[:, 1])
         self.channels = self._filled[:, : self.sensors] @ self.mixing.patterns
 
     def _discount_events(self) -> None:
@@ -90,61 +104,88 @@ class Model:
         for index, (ramp, sensors) in enumerate(self._events):
             if len(sensors) < self.sensors:
                 others = [other for other, _ in self._events[:index] + self._events[index + 1 :]]
-                fit = self._fit(ramp[None], np.reshape(others, (-1, 2)), events=False)
+                design = self._design(np.reshape(others, (-1, 2)), ())
+                fit = ramps.fit_ramps(design, self.channels * self._informed, ramp[None])
                 moved, patterns = whitened(self.mixing, fit.height[0], fit.variance[0])
                 sizes = np.linalg.lstsq(patterns[:, sensors], moved)[0]
-                self._values[:, sensors] -= ramps.rising(self.times, ramp) * sizes
+                self.values[:, sensors] -= ramps.rising(self.times, ramp) * sizes
                 self._remix()
 
-    def fit(self, candidates: Floats, without: int | None = None) -> Fit:
-        """Fit each of `candidates` on top of the model, less the found ramp `without`."""
-        kept = self.found if without is None else np.delete(self.found, without, axis=0)
-        return self._fit(candidates, kept, events=True)
+    def fit(
+        self, candidates: Floats, without: int | None = None, less: Floats | float = 0.0
+    ) -> Fit:
+        """Fit each of `candidates` on top of the model, less its ramp number `without`.
 
-    def _fit(self, candidates: Floats, kept: Floats, *, events: bool) -> Fit:
-        terms, uses = self.terms(kept, events)
-        series = self.channels * self._informed
-        fit = ramps.fit_ramps(
-            self.times, series, self.left_out, terms, uses, candidates, self.noises
+        `less` is taken off the channels first.
+        """
+        kept = np.vstack([self.found, self.fixed])
+        design = self._design(
+            kept if without is None else np.delete(kept, without, 0), self._events
         )
-        return fit
+        series = (self.channels - less) * self._informed
+        return ramps.fit_ramps(design, series, candidates, self.left_out)
 
-    def terms(self, kept: Floats, events: bool = True) -> tuple[Floats, Booleans]:
-        """The regression terms, and which channels each applies to."""
+    def _design(self, kept: Floats, events: Sequence[_Placed]) -> Design:
         is_factor = np.arange(self.channels.shape[1]) >= self.sensors
-        everywhere = np.ones_like(is_factor)
+        constant = np.ones((len(self.times), 1))
+        shared = [constant, ramps.rising(self.times, kept), self.load_terms, self.cycle_terms]
         factors = self.channels[:, self.sensors :][:, : self.mixing.strong_factors]
-        parts = [
-            (np.ones((len(self.times), 1)), everywhere),
-            (ramps.rising(self.times, kept), everywhere),
-            (self._loads, everywhere),
-            (factors, ~is_factor),
-        ]
-        for ramp, sensors in self._events if events else ():
+        parts = [(np.hstack(shared), np.ones_like(is_factor)), (factors, ~is_factor)]
+        for ramp, sensors in events:
             applies = is_factor | np.isin(np.arange(len(is_factor)), sensors)
             parts.append((ramps.rising(self.times, ramp), applies))
-        if self.seasonal:
-            harmonics = 2 if self.years >= 2.0 else 1
-            parts.append((cycle_terms(self.times, YEAR / self.grid.block, harmonics), everywhere))
-        if self.grid.has_clock and self.grid.block < DAY <= self.times[-1] * self.grid.block / 2:
-            parts.append((cycle_terms(self.times, DAY / self.grid.block, 2), everywhere))
-        uses = [np.tile(applies, (terms.shape[1], 1)) for terms, applies in parts]
-        return np.hstack([terms for terms, _ in parts]), np.vstack(uses)
+        uses = np.vstack([np.tile(applies, (terms.shape[1], 1)) for terms, applies in parts])
+        return Design(self.times, np.hstack([terms for terms, _ in parts]), uses, self.noises)
+
+    def step_terms(self, sensor: int) -> Floats:
+        """A constant, the model's ramps, and a step at each of the sensor's events."""
+        declared = [ramp for ramp, sensors in self._events if sensor in sensors]
+        shapes = ramps.rising(self.times, np.vstack([self.found, self.fixed, *declared]))
+        return np.column_stack([np.ones(len(self.times)), shapes])
 
     @property
-    def explains_season(self) -> bool:
-        """Whether loads, shared factors or yearly terms account for the time of year."""
-        return self.seasonal or bool(self._loads.size or self.mixing.strong_factors)
+    def cycle_terms(self) -> Floats:
+        """The yearly cycle where it can be told from a trend; the daily one in shorter blocks."""
+        in_days = self.grid.has_clock and self.grid.block == DAY
+        # Where years cannot be counted, one slow swing stands in for the season.
+        period = YEAR / DAY if in_days else 1.2 * self.times[-1]
+        slow = cycle_terms(self.times, period, 2 if self.years >= 2.0 else int(self.seasonal))
+        daily = self.grid.has_clock and not in_days and self.times[-1] * self.grid.block >= 2 * DAY
+        return np.hstack([slow, cycle_terms(self.times, DAY / self.grid.block, 2 * daily)])
+
+    @property
+    def usable(self) -> Booleans:
+        """(blocks, channels): the values that fits read."""
+        return ~(np.isnan(self._informed) | self.left_out)
+
+    @property
+    def has_weather(self) -> bool:
+        """Whether loads or shared factors account for the time of year."""
+        return bool(self.load_terms.size or self.mixing.strong_factors)
 
     def adopt(self, found: Floats) -> None:
         """Make `found` the model's ramps."""
         self.found = found
         self._remix()
 
-    def reject(self, rows: slice, peak: Shifts) -> None:
+    def accounts_for(self, time: float) -> bool:
+        """Whether a departure, an event or a sharp ramp of the model lies at `time`."""
+        known = np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
+        first, stop = ramps.rows_of(self.times, known).T
+        row = int(np.searchsorted(self.times, time))
+        near = (first - 2 <= row) & (row <= stop + 2) & (stop - first < 8)
+        return bool(near.any() or self.left_out[max(row - 2, 0) : row + 1].any())
+
+    def fix(self, ramp: Floats) -> None:
+        """Add a ramp that the search is not to move or judge."""
+        self.fixed = np.vstack([self.fixed, ramp])
+        self._remix()
+
+    def reject(self, rows: slice, peak: Shifts, height: Floats) -> None:
         """Leave out a departure that only its sharp edge gave away."""
-        self._rejected.append(Departure(rows, peak))
+        self._rejected.append(Departure(rows, peak, height))
         self._leave_out(self._rejected[-1])
+        self.review_departures()
 
     def review_departures(self) -> None:
         """Find the departures afresh, as the model now stands."""
@@ -154,7 +195,7 @@ class Model:
         self.left_out[:] = False
         for rows in find_departures(outside, scale, self.mixing.correlation):
             worst = outside[rows][np.nansum((outside[rows] / scale) ** 2, axis=1).argmax()]
-            self._leave_out(Departure(rows, attribute(self.mixing, worst, scale**2 + 0.0 * worst)))
+            self._leave_out(Departure(rows, attribute(self.mixing, worst, scale**2), worst))
         for departure in self._rejected:
             self._leave_out(departure)
 
@@ -164,12 +205,12 @@ class Model:
         if departure.peak.single:
             sensor = departure.peak.clear[0]
             reached = np.abs(self.mixing.patterns[sensor] * departure.peak.size[sensor]) > 0.7
+            reached |= np.abs(departure.height) > 3.0
         self.left_out[departure.rows, reached] = True
         self.departures.append(departure)
 
-    def found_part(self) -> Floats:
-        """(blocks, channels): what the found ramps add to the channels."""
-        heights = [self.fit(ramp[None], index).height[0] for index, ramp in enumerate(self.found)]
-        return ramps.rising(self.times, self.found) @ np.reshape(
-            heights, (-1, self.channels.shape[1])
-        )
+    def showing(self, shapes: Floats) -> Floats:
+        """The channels less all that explains them, bar the findings: (blocks, channels) `shapes`."""
+        series = (self.channels - shapes) * self._informed
+        design = self._design(np.empty((0, 2)), self._events)
+        return ramps.fit_ramps(design, series, np.empty((0, 2)), self.left_out).residual + shapes

@@ -11,16 +11,24 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats, read_only
 from spanwatch_kernels import ramps as kernels
 
-# Memory in spacings of the blocks, and the wander's variance per spacing over the white variance.
-_NOISES = np.array(
-    [
-        *((1.5, growth) for growth in (0.003, 0.5, 30.0)),
-        *((6.0, growth) for growth in (0.06, 0.4, 2.5, 30.0)),
-        *((24.0, growth) for growth in (0.01, 0.06, 0.4, 2.5, 30.0)),
-        *((200.0, growth) for growth in (0.001, 0.01, 0.06, 0.4, 2.5, 30.0)),
-    ]
-)
+# For each memory of the wander, in spacings: its variance per spacing over the white variance.
+_GROWTHS = {
+    1.5: (0.003, 0.5, 30.0),
+    6.0: (0.06, 0.4, 2.5, 30.0),
+    24.0: (0.002, 0.01, 0.06, 0.4, 2.5, 30.0),
+    96.0: (0.001, 0.01, 0.06, 0.4, 2.5, 30.0),
+    384.0: (0.0003, 0.01, 0.4, 30.0),
+}
 _SPARE_ROWS = 6
+
+
+class Design(NamedTuple):
+    """What a fit needs besides the series. `uses` (terms, channels) says which terms apply."""
+
+    times: Floats
+    terms: Floats
+    uses: Booleans
+    noises: Floats
 
 
 class Fit(NamedTuple):
@@ -47,25 +55,36 @@ def rows_of(times: Floats, ramps: Floats) -> np.ndarray:
     return np.column_stack([np.searchsorted(times, starts, "right"), np.searchsorted(times, ends)])
 
 
-def noise_models(spacing: float) -> Floats:
-    """The (memory, variance ratio) pairs among which each fit chooses."""
-    memory, growth = _NOISES.T
-    return np.column_stack([memory * spacing, growth / -np.expm1(-2.0 / memory)])
+def noise_models(spacing: float, rows: int) -> Floats:
+    """The (memory, variance ratio) pairs among which each fit chooses.
+
+    Wander is what comes back within the record, so a longer memory than that is not offered,
+    unless the record is too short to show what comes back.
+    """
+    return np.array(
+        [
+            (memory * spacing, growth / -np.expm1(-2.0 / memory))
+            for memory, growths in _GROWTHS.items()
+            for growth in growths
+            if memory <= (max(24.0, rows / 6.0) if rows >= 60 else 96.0)
+        ]
+    )
 
 
 def fit_ramps(
-    times: Floats,
+    design: Design,
     series: Floats,
-    left_out: Booleans,
-    terms: Floats,
-    uses: Booleans,
     ramps: Floats,
-    noises: Floats,
+    left_out: Booleans | bool = False,
+    profile: Floats | None = None,
 ) -> Fit:
     """Fit `series` (blocks, channels) by generalised least squares, with and without each ramp.
 
-    `uses` (terms, channels) says which of `terms` explain each channel. NaN is left out.
+    Each ramp is multiplied by `profile`. Values that are NaN or `left_out` take no part.
     """
+    times, terms, uses, noises = design
+    ramps = read_only(np.ascontiguousarray(ramps))
+    shared = np.column_stack([times, np.ones(len(times)) if profile is None else profile])
     fits = np.zeros((3, len(ramps), series.shape[1]))
     fits[2] = np.inf
     coefficients = np.zeros(uses.shape)
@@ -78,10 +97,9 @@ def fit_ramps(
         if rows.sum() < used.sum() + _SPARE_ROWS:
             coefficients[:, channels] = np.nan
             continue
-        columns = np.ascontiguousarray(np.hstack([terms[:, used], series[:, channels]])[rows])
-        found, fitted = np.zeros((used.sum(), len(channels))), fits[:, :, channels].copy(order="C")
-        ramps = read_only(np.ascontiguousarray(ramps))
-        places = np.ascontiguousarray(rows_of(times[rows], ramps))
-        kernels.fit_ramps(times[rows], columns, ramps, places, noises, found, fitted)
+        table = np.ascontiguousarray(np.hstack([shared, terms[:, used], series[:, channels]])[rows])
+        found = np.zeros((used.sum(), len(channels)))
+        fitted = np.empty((3, len(ramps), len(channels)))
+        kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted)
         coefficients[np.ix_(used, channels)], fits[:, :, channels] = found, fitted
     return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients)

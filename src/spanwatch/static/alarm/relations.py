@@ -12,6 +12,7 @@ _MOST_ROWS = 1500
 _FEWEST_COMPLETE = 15
 _ROUNDS, _ROUNDS_FROM_NOTHING = 4, 16
 _WILD_SCORE = 4.0
+_ENDLESS = 2**40
 
 
 def learn_precision(values: Floats) -> Floats:
@@ -87,12 +88,23 @@ def bridge_holes(values: Floats, precision: Floats, places: Floats | None = None
     The mismatch at the far side is spread evenly over `places`. The result serves only to explain
     other columns: no filled value counts as a reading.
     """
-    if not np.isnan(values).any():
+    holes = np.isnan(values)
+    if not holes.any():
         return values
-    steps = fill_conditionally(np.diff(values, axis=0, prepend=values[:1]), precision)[0]
-    carried = np.cumsum(steps, axis=0)
-    places = np.arange(len(values), dtype=float) if places is None else places
-    return np.asarray(carried + np.nan_to_num(interpolated(values - carried, places)))
+    rows = np.arange(len(values))[:, None]
+    places = rows[:, 0].astype(float) if places is None else places
+    last = np.maximum.accumulate(np.where(holes, -_ENDLESS, rows), axis=0)
+    following = np.minimum.accumulate(np.where(holes, _ENDLESS, rows)[::-1], axis=0)[::-1]
+    lengths = np.where(holes, following - last, 0)
+    filled = values.copy()
+    # Short holes go first, so that they do not lead a long one astray for good.
+    for longest in (8, 64, _ENDLESS // 2, 2 * _ENDLESS):
+        due = np.isnan(filled) & (lengths <= longest)
+        if due.any():
+            steps = fill_conditionally(np.diff(filled, axis=0, prepend=filled[:1]), precision)[0]
+            carried = np.cumsum(steps, axis=0)
+            filled[due] = (carried + np.nan_to_num(interpolated(filled - carried, places)))[due]
+    return filled
 
 
 def own_parts(values: Floats, precision: Floats) -> Floats:

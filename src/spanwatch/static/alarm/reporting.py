@@ -9,7 +9,7 @@ from scipy.special import ndtri_exp
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm.averaging import DAY
 from spanwatch.static.alarm.model import HOLD_DAYS, YEAR, Departure, Model
-from spanwatch.static.alarm.ramps import rows_of
+from spanwatch.static.alarm.ramps import rising, rows_of
 from spanwatch.static.alarm.relations import bridge_holes
 from spanwatch.static.alarm.search import Found, direction
 from spanwatch.static.alarm.series import increments, robust_scale
@@ -18,32 +18,38 @@ from spanwatch.static.blocks import Block
 from spanwatch.static.findings import Change, Evidence, Excursion, Time, Trend
 
 
-def merged(found: Sequence[Found], spacing: float) -> list[Found]:
+def merged(found: Sequence[Found], model: Model) -> list[Found]:
     """Join ramps that touch, being parts of one curved movement. A step stays out of a trend."""
     groups: list[Found] = []
     for one in found:
         for index, other in enumerate(groups):
             gradual = min(np.ptp(one.ramp), np.ptp(other.ramp)) > 1.5
-            alike = one.is_trend == other.is_trend or gradual
-            agree = direction(one) @ other.height > 0
-            if alike and agree and one.ramp[0] <= other.ramp[1] + 2.0 * spacing:
-                groups[index] = Found(
-                    np.array([other.ramp[0], max(one.ramp[1], other.ramp[1])]),
-                    min(one.earliest, other.earliest),
-                    max(one.latest, other.latest),
-                    min(one.log_p, other.log_p),
-                    one.height + other.height,
-                    np.where(
-                        np.isinf(one.variance) | np.isinf(other.variance),
-                        np.fmin(one.variance, other.variance),
-                        one.variance + other.variance,
-                    ),
-                    one.is_trend or other.is_trend,
-                )
+            touches = one.ramp[0] <= other.ramp[1] + 2.0 * model.spacing
+            alike = gradual or not (one.is_trend or other.is_trend)
+            if touches and alike and direction(one) @ other.height > 0:
+                groups[index] = _joined(other, one, model)
                 break
         else:
             groups.append(one)
     return groups
+
+
+def _joined(first: Found, second: Found, model: Model) -> Found:
+    height = first.height + second.height
+    variances = np.array([first.variance, second.variance])
+    variance = np.where(
+        np.isinf(variances).any(axis=0), variances.min(axis=0), variances.sum(axis=0)
+    )
+    return Found(
+        np.array([first.ramp[0], max(first.ramp[1], second.ramp[1])]),
+        min(first.earliest, second.earliest),
+        max(first.latest, second.latest),
+        min(first.log_p, second.log_p),
+        height,
+        variance,
+        attribute(model.mixing, height, variance),
+        first.is_trend or second.is_trend,
+    )
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,18 @@ class Reporter:
     """Names and dates what a search found. `slots` date a step to within its block."""
 
     model: Model
-    names: Sequence[str]
+    columns: Sequence[str]
     slots: Block
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The sensors among the columns."""
+        return self.columns[: self.model.sensors]
 
     def change(self, found: Found) -> Change:
         """The change that a short ramp stands for."""
         model, blocks = self.model, self.model.blocks
-        shifts = attribute(model.mixing, found.height, found.variance)
+        shifts = found.shifts
         row, tick = self._onset(found)
         first, stop = rows_of(model.times, found.ramp)[0]
         before = max(int(np.searchsorted(model.times, found.earliest, "right")) - 1, 0)
@@ -74,6 +85,7 @@ class Reporter:
             status="confirmed" if held and aged else "provisional",
             sensors=self._named(shifts),
             single_sensor=shifts.single,
+            load_dependent=found.load_dependent,
             shift=self._by_sensor(shifts.size),
             uncertainty=self._by_sensor(shifts.uncertainty),
         )
@@ -81,7 +93,7 @@ class Reporter:
     def trend(self, found: Found) -> Trend:
         """The trend that a long ramp stands for."""
         model, blocks = self.model, self.model.blocks
-        shifts = attribute(model.mixing, found.height, found.variance)
+        shifts = found.shifts
         first, last = np.searchsorted(model.times, found.ramp).clip(0, len(model.times) - 1)
         length = np.ptp(found.ramp) * model.grid.block / (YEAR if model.grid.has_clock else 1.0)
         end_row, end = self._last_reading(last)
@@ -109,15 +121,14 @@ class Reporter:
                 continue
             if joined and rows.start <= joined[-1].rows.stop:
                 earlier = joined.pop()
-                peak = max(earlier.peak, departure.peak, key=_clearness)
-                departure = Departure(
-                    slice(earlier.rows.start, max(earlier.rows.stop, rows.stop)), peak
+                departure = max(earlier, departure, key=_clearness)._replace(
+                    rows=slice(earlier.rows.start, max(earlier.rows.stop, rows.stop))
                 )
             joined.append(departure)
         return tuple(map(self._excursion, joined))
 
     def _excursion(self, departure: Departure) -> Excursion:
-        (rows, peak), blocks = departure, self.model.blocks
+        (rows, peak, _), blocks = departure, self.model.blocks
         end_row, end = self._last_reading(rows.stop - 1)
         return Excursion(
             start=self._time(blocks.ticks[rows.start]),
@@ -132,9 +143,12 @@ class Reporter:
     def evidence(self, found: Sequence[Found]) -> Evidence:
         """The block means, and each sensor's own part with the findings left in."""
         model, sensors = self.model, self.model.sensors
-        own = model.fit(np.empty((0, 2))).residual
+        shapes = sum(
+            (rising(model.times, one.ramp) * one.height for one in found),
+            np.zeros(model.channels.shape),
+        )
+        own = model.showing(shapes)
         scale = robust_scale(increments(own)) / np.sqrt(2.0)
-        own += model.found_part()
         ticks = model.blocks.ticks
         times = ticks.astype("datetime64[us]") if model.grid.has_clock else model.blocks.rows
         return Evidence(times, model.blocks.values[:, :sensors], (own / scale)[:, :sensors])
@@ -187,5 +201,5 @@ class Reporter:
         return dict(zip(self.names, values.tolist(), strict=True))
 
 
-def _clearness(shifts: Shifts) -> float:
-    return float(np.nanmax(np.abs(shifts.size) / shifts.uncertainty))
+def _clearness(departure: Departure) -> float:
+    return float(np.nanmax(np.abs(departure.peak.size) / departure.peak.uncertainty))

@@ -1,5 +1,6 @@
 """The search for ramps: take the most surprising one, check that it lasts, and look again."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,19 @@ from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm.averaging import DAY
 from spanwatch.static.alarm.departures import follow
 from spanwatch.static.alarm.model import Model
-from spanwatch.static.alarm.ramps import Fit, rows_of
+from spanwatch.static.alarm.ramps import Fit, rising, rows_of
+from spanwatch.static.alarm.response import changed_responses
+from spanwatch.static.alarm.jumps import find_jumps
+from spanwatch.static.blocks import Block
 from spanwatch.static.alarm.series import runs
-from spanwatch.static.alarm.shifts import attribute
+from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.alarm.significance import log_chance, roughness, smoothness
 
 _MOST_ROUNDS = 60
 _LONGEST_CHANGE = 45.0  # Blocks. What takes longer is a trend.
 _STEP_SHARE, _GRADUAL_SHARE = 0.7, 0.075  # Of the false-alarm rate; the latter for each width.
-FACTOR_DISCOUNT = 2.5  # Weather has heavier tails than sensor noise.
+_WALK = 1.5  # The smoothness of a random walk's block means.
+_BEATS_SEASON = np.log(0.003)
 _PLAUSIBLE = 3.0  # Log likelihood within which another onset is as good as the best.
 _SIMPLER = 2.5  # Log likelihood by which a ramp must beat a step.
 
@@ -30,7 +35,18 @@ class Found(NamedTuple):
     log_p: float
     height: Floats
     variance: Floats
-    is_trend: bool
+    shifts: Shifts
+    is_trend: bool = False
+    load_dependent: bool = False
+
+
+class _Weighed(NamedTuple):
+    """Per ramp: its log p-value alone and among all tried, a rank for choosing, and variances."""
+
+    chance: Floats
+    log_p: Floats
+    misfit: Floats
+    variance: Floats
 
 
 class Search:
@@ -39,27 +55,80 @@ class Search:
     def __init__(self, model: Model, level: float, horizon: float | None = None) -> None:
         self.model, self.log_level = model, float(np.log(level))
         self.horizon = len(model.times) if horizon is None else horizon
-        scaled = model.times[-1] / 4 if model.grid.block < DAY else np.inf
-        self.longest_change = max(
-            min(_LONGEST_CHANGE * model.spacing**0.0, scaled), 2.0 * model.spacing
-        )
+        self.longest_change = max(min(_LONGEST_CHANGE, model.times[-1] / 4), 2.0 * model.spacing)
 
-    def run(self) -> list[Found]:
+    def run(self, slots: Block) -> list[Found]:
         """Everything found, oldest first. Ramps that the model already holds are judged too."""
+        self._grow()
+        others = list(self._jumps(slots))
+        if others:
+            self._grow()
+        found = self._settled() + others
+        return sorted(found + list(self._responses(found)), key=lambda one: float(one.ramp[0]))
+
+    def _grow(self) -> None:
         model, candidates = self.model, self._candidates()
         for _ in range(_MOST_ROUNDS):
             best = self._best(candidates)
             if best is None:
                 break
-            found, fit = self._refined(candidates[best])
-            if found.is_trend and self._is_season(candidates):
+            found = self._refined(candidates[best])
+            if self._is_season(found):
                 continue
-            if found.is_trend or self._lasts(found, fit.residual):
+            if found.is_trend or self._lasts(found):
                 model.adopt(np.vstack([model.found, found.ramp]))
                 model.review_departures()
             slack = max(np.ptp(candidates[best]) / 2, 2.0 * model.spacing)
             candidates = candidates[(np.abs(candidates - candidates[best]) > slack).any(axis=1)]
-        return sorted(self._settled(), key=lambda found: float(found.ramp[0]))
+
+    def _jumps(self, slots: Block) -> Iterator[Found]:
+        """The jumps between slots that last, and that no ramp accounts for."""
+        model = self.model
+        jumps = find_jumps(slots, model.sensors, model.grid, self.log_level, self.horizon)
+        for tick, log_p, shifts in jumps:
+            time = tick / model.grid.block - model.origin
+            if model.accounts_for(time):
+                continue
+            ramp = np.array([time - 1.0, time])
+            height = np.nan_to_num(shifts.size) @ model.mixing.patterns
+            found = Found(ramp, time - 1.0, time, log_p, height, np.ones_like(height), shifts)
+            if self._borne_out(found) and self._lasts(found):
+                model.fix(ramp)
+                model.review_departures()
+                yield found
+
+    def _borne_out(self, jump: Found) -> bool:
+        """Whether the blocks' own estimate of a jump is nearer to it than to nothing, or vague."""
+        fit = self.model.fit(jump.ramp[None])
+        weights = jump.height / fit.variance[0]
+        information = weights @ jump.height
+        return bool(weights @ fit.height[0] - 0.5 * information > -0.5 * np.sqrt(information))
+
+    def _responses(self, known: Sequence[Found]) -> Iterator[Found]:
+        """The changed responses to loads that are not part of a change already `known`."""
+        model = self.model
+        for response in changed_responses(model, self.log_level):
+            sensor, time, earliest, latest = response[:4]
+            if any(
+                sensor in one.shifts.clear and earliest <= one.latest and one.earliest <= latest
+                for one in known
+            ):
+                continue
+            ramp = np.array([time - 1.0, time])
+            fit = model.fit(ramp[None])
+            size, uncertainty, _, _ = attribute(model.mixing, fit.height[0], fit.variance[0])
+            size[sensor], uncertainty[sensor] = response.shift, response.uncertainty
+            shifts = Shifts(size, uncertainty, np.array([sensor]), single=True)
+            yield Found(
+                ramp,
+                earliest,
+                latest,
+                response.log_p,
+                fit.height[0],
+                fit.variance[0],
+                shifts,
+                load_dependent=True,
+            )
 
     def _settled(self) -> list[Found]:
         """Judge each ramp again beside all the others, dropping those that no longer stand."""
@@ -67,10 +136,8 @@ class Search:
         settled: list[Found] = []
         while len(settled) < len(model.found):
             index = len(settled)
-            found, fit = self._refined(model.found[index], without=index)
-            if found.log_p <= self.log_level and (
-                found.is_trend or self._lasts(found, fit.residual)
-            ):
+            found = self._refined(model.found[index], without=index)
+            if found.log_p <= self.log_level and (found.is_trend or self._lasts(found, index)):
                 settled.append(found)
                 model.adopt(np.vstack([model.found[:index], found.ramp, model.found[index + 1 :]]))
             else:
@@ -106,43 +173,54 @@ class Search:
         model = self.model
         residual = np.where(model.left_out, np.nan, fit.residual)
         discount = roughness(residual, rows_of(model.times, ramps))
-        discount[ramps[:, 1] - ramps[:, 0] > 1.5 * model.spacing] *= smoothness(residual)
-        discount[:, model.sensors :] *= FACTOR_DISCOUNT
-        if not model.seasonal:  # A shared factor's slow movement is the season's.
+        gradual = (ramps[:, 1] - ramps[:, 0] > 1.5 * model.spacing) & ~self.is_trend(ramps)
+        smooth = smoothness(residual)
+        discount *= np.where(gradual[:, None], smooth, (smooth / _WALK).clip(1.0))
+        discount *= model.weather_discount
+        if model.years < 2.0:  # A shared factor's slow movement is the season's.
             discount[self.is_trend(ramps), model.sensors :] = np.inf
         return discount
 
-    def _chance(self, ramps: Floats, fit: Fit) -> tuple[Floats, Floats]:
-        """Each ramp's own log p-value, and the variances of its heights, both discounted."""
-        discount = self.discounts(ramps, fit)
-        variance = fit.variance * discount
+    def _weighed(self, ramps: Floats, fit: Fit) -> _Weighed:
+        mixing, discount = self.model.mixing, self.discounts(ramps, fit)
+        ratios = fit.ratio / discount
+        variance = fit.variance * discount + self.model.leak
         counted = 1.0 * np.isfinite(variance)
-        return log_chance(fit.ratio / discount, counted, self.model.mixing.correlation), variance
+        misfit = log_chance(ratios, counted, mixing.correlation)
+        chance = log_chance(
+            np.minimum(ratios, fit.height**2 / variance), counted, mixing.correlation
+        )
+        return _Weighed(chance, chance + self.log_tries(ramps), misfit, variance)
 
     def _best(self, candidates: Floats) -> int | None:
-        chance = self._chance(candidates, self.model.fit(candidates))[0]
-        significant = chance + self.log_tries(candidates) <= self.log_level
-        simpler = _SIMPLER * (np.ptp(candidates, axis=1) > 1.5)
-        return (
-            int(np.where(significant, chance + simpler, np.inf).argmin())
-            if significant.any()
-            else None
-        )
+        weighed = self._weighed(candidates, self.model.fit(candidates))
+        significant = weighed.log_p <= self.log_level
+        misfit = weighed.misfit + _SIMPLER * (np.ptp(candidates, axis=1) > 1.5)
+        return int(np.where(significant, misfit, np.inf).argmin()) if significant.any() else None
 
-    def _refined(self, ramp: Floats, without: int | None = None) -> tuple[Found, Fit]:
-        nearby = self._nearby(ramp)
-        fit = self.model.fit(nearby, without)
-        chance, variance = self._chance(nearby, fit)
+    def _refined(self, ramp: Floats, without: int | None = None) -> Found:
+        """The likeliest ramp near `ramp`."""
+        ramps = self._nearby(ramp)
+        fit = self.model.fit(ramps, without)
+        chance, log_p, misfit, variances = self._weighed(ramps, fit)
+        misfit += log_p - chance
         # Of equally good onsets, as across one sensor's gap, the last has the first new reading.
-        best = int(np.flatnonzero(chance <= chance.min() + 1e-6)[-1])
-        plausible = nearby[chance <= chance[best] + _PLAUSIBLE]
-        log_p = float(chance[best] + self.log_tries(nearby[[best]])[0])
-        is_trend = bool(self.is_trend(nearby[best]))
+        best = int(np.flatnonzero(misfit <= misfit.min() + 1e-6)[-1])
+        plausible = ramps[misfit <= misfit[best] + _PLAUSIBLE]
+        height, variance = fit.height[best], variances[best]
         variance = np.where(
-            np.isfinite(variance[best]), variance[best], fit.variance[best] * FACTOR_DISCOUNT
+            np.isfinite(variance), variance, fit.variance[best] * self.model.weather_discount
         )
-        span = float(plausible[:, 0].min()), float(plausible[:, 1].max())
-        return Found(nearby[best], *span, log_p, fit.height[best], variance, is_trend), fit
+        return Found(
+            ramps[best],
+            earliest=float(plausible[:, 0].min()),
+            latest=float(plausible[:, 1].max()),
+            log_p=float(log_p[best]),
+            height=height,
+            variance=variance,
+            shifts=attribute(self.model.mixing, height, variance),
+            is_trend=bool(self.is_trend(ramps[best])),
+        )
 
     def _nearby(self, ramp: Floats) -> Floats:
         times, width = self.model.times, ramp[1] - ramp[0]
@@ -159,23 +237,26 @@ class Search:
         )
         return np.asarray(ramps[np.ptp(ramps, axis=1) > 1.5])
 
-    def _is_season(self, candidates: Floats) -> bool:
-        """Where nothing else accounts for the season, let it explain a trend if it can."""
+    def _is_season(self, found: Found) -> bool:
+        """Whether the yearly cycle explains a ramp away, in which case the model keeps the cycle."""
         model = self.model
-        if model.explains_season or model.years < 0.5:
+        if model.seasonal or (found.is_trend and (model.has_weather or model.years < 0.5)):
             return False
         model.seasonal = True
-        trends = candidates[self.is_trend(candidates)]
-        model.seasonal = bool(
-            self._chance(trends, model.fit(trends))[0].min() > self.log_level - 2.0
-        )
+        weighed = self._weighed(found.ramp[None], model.fit(found.ramp[None]))
+        if found.is_trend:  # The cycle can mimic most of any trend, so it only has to fall short.
+            model.seasonal = bool(weighed.chance[0] > _BEATS_SEASON)
+        else:
+            model.seasonal = bool(weighed.log_p[0] > self.log_level)
         return model.seasonal
 
-    def _lasts(self, found: Found, residual: Floats) -> bool:
+    def _lasts(self, found: Found, without: int | None = None) -> bool:
         """Follow the record along the ramp's direction, and leave out a departure that returns."""
         model = self.model
+        step = rising(model.times, found.ramp) * found.height
+        residual = model.fit(np.empty((0, 2)), without, less=step).residual + step
         weights = direction(found)
-        usable = ~(np.isnan(residual) | model.left_out)
+        usable = model.usable & ~np.isnan(residual)
         whole = weights @ found.height
         present = usable @ (weights * found.height)
         progress = (
@@ -183,11 +264,13 @@ class Search:
             @ weights
             / np.where(present > 0.5 * whole, present, np.nan)
         )
-        lasting, away = follow(progress, *rows_of(model.times, found.ramp)[0], model.reach)
+        lasting, away = follow(
+            progress, rising(model.times, found.ramp)[:, 0], min(model.hold, len(model.times) // 2)
+        )
         if away.any():
             rows = slice(runs(away)[0].start, runs(away)[-1].stop)
             sign = -1.0 if rows.start < rows_of(model.times, found.ramp)[0, 0] else 1.0
-            model.reject(rows, attribute(model.mixing, sign * found.height, found.variance))
+            model.reject(rows, found.shifts._replace(size=sign * found.shifts.size), found.height)
         return lasting
 
 

@@ -13,6 +13,13 @@ def fenced_means(values: Floats, edges: Integers) -> Floats:
     return means
 
 
+def plain_means(values: Floats, edges: Integers) -> Floats:
+    """The column means of each run of rows `edges[i]:edges[i + 1]`."""
+    counts = np.add.reduceat(~np.isnan(values), edges[:-1], dtype=float)
+    counts[counts == 0] = np.nan
+    return np.asarray(np.add.reduceat(np.where(np.isnan(values), 0.0, values), edges[:-1]) / counts)
+
+
 def running_medians(values: Floats, before: int, after: int) -> Floats:
     """The median of each value with the `before` and `after` readings of its column."""
     series = np.array(np.atleast_2d(values.T), dtype=np.float64, order="C")

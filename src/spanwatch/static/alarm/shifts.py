@@ -1,14 +1,18 @@
 """From a movement of the channels to the shifts of the sensors."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm.channels import Mixing
 
-_CLEAR = 3.0
+_PRECISION = 0.02  # No pattern is known better than this share of its largest part.
+_POSSIBLY = 0.2
+_CLEAR = 2.0  # Standard deviations.
+_ODDS = (0.4, 0.1, 0.1, 0.1)  # Beforehand, that one sensor shifted, two, three or four.
+_EXTENDED = 12
 
 
 class Shifts(NamedTuple):
@@ -25,43 +29,69 @@ def whitened(mixing: Mixing, height: Floats, variance: Floats) -> tuple[Floats, 
     known = np.isfinite(variance) & np.isfinite(height)
     # Channels are fitted apart, so their errors do not cancel as exactly as their noise does.
     correlation = 0.9 * mixing.correlation[np.ix_(known, known)] + 0.1 * np.eye(known.sum())
-    scale = np.sqrt(variance[known] + (0.005 * height[known]) ** 2)
+    scale = np.sqrt(
+        variance[known]
+        * (
+            1.0
+            + (_PRECISION * np.abs(height[known] / np.sqrt(variance[known])).max(initial=0.0)) ** 2
+        )
+    )
     both = np.column_stack([height[known], mixing.patterns.T[known]]) / scale[:, None]
     both = np.linalg.solve(np.linalg.cholesky(correlation), both)
     return both[:, 0], both[:, 1:]
 
 
 def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
-    """The shifts that explain the channels' `height`, with few sensors where that fits.
+    """The shifts that explain the channels' `height`.
 
-    A shift that mimics the weather cannot be told from it, so the data alone do not settle the
-    answer: a heavy-tailed prior does, and the uncertainty includes what it leaves open.
+    A shift that mimics the weather cannot be told from it, so the data leave part of the answer
+    open. We average over the accounts that one sensor shifted, that a few did, and that all did,
+    each by its evidence; the uncertainty includes their disagreement.
     """
     moved, patterns = whitened(mixing, height, variance)
-    read = np.isfinite(variance[: mixing.sensors]) | _stands_in(mixing, variance)
+    read = np.isfinite(variance[: mixing.sensors] + height[: mixing.sensors])
+    read |= not read.any()  # Only factors were read, and any sensor may have a part in them.
     unit = 1.0 / np.linalg.norm(patterns[:, read], axis=0).clip(1e-100)
     patterns = patterns[:, read] * unit
-    alone = patterns.T @ moved
-    best = int(np.abs(alone).argmax())
-    single = bool(moved @ moved - alone[best] ** 2 <= chdtri(max(len(unit) - 1, 1), 0.005))
-    gram, prior = (
-        patterns.T @ patterns,
-        np.full(len(unit), 1.0 if single else alone[best] ** 2 + 1.0),
-    )
-    prior[best] = 100.0 * alone[best] ** 2 + 1.0 if single else prior[best]
-    for _ in range(1 if single else 12):
-        covariance = np.linalg.inv(gram + np.diag(1.0 / prior))
-        size = covariance @ alone
-        prior = size**2 + covariance.diagonal() * 0.5 + 0.02 * np.mean(size**2) + 1e-3
-    spread = np.sqrt(covariance.diagonal().clip(1.0))
+    gram, alone, count = patterns.T @ patterns, patterns.T @ moved, len(unit)
+    # Shifts may largely cancel in the channels, so a few of them need a roomy prior.
+    few, many = 2.0 * (alone**2).max() + 1.0, 3.0 * moved @ moved / count + 1.0
+    sets, accounts = np.arange(count)[:, None], []
+    for size, odds in enumerate(_ODDS[:count], start=1):
+        accounts.append(_accounts(gram, alone, sets, few, odds / math.comb(count, size)))
+        sets = _extended(sets[np.argsort(-accounts[-1][0])[:_EXTENDED]], count)
+    accounts.append(_accounts(gram, alone, np.arange(count)[None], many, 1.0 - sum(_ODDS)))
+    evidence, sizes, variances = (np.concatenate(parts) for parts in zip(*accounts, strict=True))
+    weights = np.exp(evidence - evidence.max())
+    weights /= weights.sum()
+    size = weights @ sizes
+    spread = np.sqrt((weights @ (variances + (sizes - size) ** 2)).clip(1.0))
+    single = bool(count == 1 or weights[:count].sum() > _POSSIBLY)
     clearness = np.abs(size) / spread
-    order = np.argsort(-clearness, kind="stable")
-    clear = np.array([best]) if single else order[: max(int((clearness > _CLEAR).sum()), 2)]
+    if single:
+        clear = weights[:count].argmax(keepdims=True)
+    else:
+        clear = np.argsort(-clearness, kind="stable")[: max(int((clearness > _CLEAR).sum()), 2)]
     shifts = np.full((2, mixing.sensors), np.nan)
     shifts[:, read] = size * unit, spread * unit
     return Shifts(shifts[0], shifts[1], np.flatnonzero(read)[clear], single)
 
 
-def _stands_in(mixing: Mixing, variance: Floats) -> np.ndarray:
-    """Where only factors were read, every sensor may have a part in them."""
-    return np.full(mixing.sensors, not np.isfinite(variance[: mixing.sensors]).any())
+def _extended(sets: Integers, count: int) -> Integers:
+    """Every set that holds one more sensor than one of `sets`."""
+    larger = {tuple(sorted({*one, more})) for one in sets.tolist() for more in range(count)}
+    return np.array(sorted(one for one in larger if len(one) > sets.shape[1]))
+
+
+def _accounts(
+    gram: Floats, alone: Floats, sets: Integers, prior: float, odds: float
+) -> tuple[Floats, Floats, Floats]:
+    """For each set of shifted sensors: its log evidence, the shifts and their variances."""
+    precision = gram[sets[:, :, None], sets[:, None, :]] + np.eye(sets.shape[1]) / prior
+    covariance = np.linalg.inv(precision)
+    size = np.einsum("sij,sj->si", covariance, alone[sets])
+    fit = np.einsum("si,si->s", size, alone[sets]) - np.linalg.slogdet(prior * precision)[1]
+    sizes, variances = np.zeros((2, len(sets), len(gram)))
+    np.put_along_axis(sizes, sets, size, axis=1)
+    np.put_along_axis(variances, sets, np.einsum("sii->si", covariance), axis=1)
+    return 0.5 * fit + np.log(odds), sizes, variances

@@ -21,11 +21,13 @@ def concluded(result: Detection) -> Detection:
     if standing:
         return replace(result, verdict="changed", alarm=True, summary=_changed(standing, result))
     if result.trends:
-        return replace(result, verdict="drifting", summary=_drifting(result.trends, result))
+        return replace(
+            result, verdict="drifting", alarm=False, summary=_drifting(result.trends, result)
+        )
     count = len(result.excursions)
     came_back = f"; {count} departure{'s' * (count > 1)} came back" if count else ""
     summary = f"No change: nothing shifted for good in {_sensor_count(result)}{came_back}."
-    return replace(result, verdict="no change", summary=summary)
+    return replace(result, verdict="no change", alarm=False, summary=summary)
 
 
 def _changed(changes: Sequence[Change], result: Detection) -> str:
@@ -34,7 +36,7 @@ def _changed(changes: Sequence[Change], result: Detection) -> str:
     sizes = _listed([_amount(name, main.shift, result) for name in main.sensors])
     doubts = [
         *(["one channel alone moved, so the fault may be the sensor's"] * main.single_sensor),
-        *(["it is too recent to confirm"] * (main.status == "provisional")),
+        *(["it is not confirmed yet"] * (main.status == "provisional")),
     ]
     return "; ".join([f"{lead} {_place('on', main.onset, main.row)}: {sizes}", *doubts]) + "."
 

@@ -1,0 +1,5 @@
+"""The alarm, live."""
+
+from spanwatch.static.monitor.watch import Monitor
+
+__all__ = ["Monitor"]

@@ -1,0 +1,171 @@
+"""When a monitor judges its window, and how its changes pass from one status to the next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spanwatch.static.alarm.assessment import build
+from spanwatch.static.alarm.averaging import DAY, block_means, edges_of, without_spikes
+from spanwatch.static.alarm.channels import Mixing
+from spanwatch.static.alarm.model import YEAR
+from spanwatch.static.alarm.relations import bridge_holes
+from spanwatch.static.alarm.reporting import Reporter, merged
+from spanwatch.static.alarm.search import Search
+from spanwatch.static.alarm.series import fenced_means
+from spanwatch.static.alarm.significance import log_chance
+from spanwatch.static.blocks import Block, joined
+from spanwatch.static.findings import Change
+from spanwatch.static.monitor.intake import DAYS
+from spanwatch.static.monitor.state import State, Tracked
+from spanwatch.static.record import Record
+from spanwatch.static.screening import screen
+from spanwatch.static.source import Note
+
+_LOOK_EVERY = 7  # Days, when nothing stirs.
+_STIRRING = np.log(0.002)
+_WALK_VARIANCE = 1.5  # Of two days' mean less the two before, in squared daily increments.
+_WINDOW, _LOAD_HISTORY = 300, 3000  # Days with readings of sensors, and of anything.
+_LOOKS_AN_ONSET = 2.0  # Repeated looks at one onset are worth about this many tries.
+_PATIENCE = 30.0  # A provisional change stands until its p-value is this many times the rate.
+_UNDECIDED_HOLDS = 5
+_MOST_WITHDRAWN = 50
+_SAME_ONSET = 3.0  # Spacings.
+
+
+def is_due(state: State) -> bool:
+    """Whether to look today: weekly, and daily while something stirs or awaits its status."""
+    if state.looked is None or state.closed is None or state.closed - state.looked >= _LOOK_EVERY:
+        return True
+    return any(one.change.status == "provisional" for one in state.tracked) or _stirs(state)
+
+
+def _stirs(state: State) -> bool:
+    """A cheap screen: have the last two days moved away from the two before?"""
+    edges = edges_of(state.slots.ticks // DAY)[-5:]
+    if not state.precision.size or len(edges) < 5:
+        return False
+    mixing = Mixing.of(state.precision, len(state.sensors))
+    values = state.slots.values[edges[0] :]
+    channels = bridge_holes(values, state.precision) @ mixing.weights
+    before, after = fenced_means(channels, (edges - edges[0])[::2])
+    ratios = (after - before)[None] ** 2 / _WALK_VARIANCE
+    return bool(log_chance(ratios, np.ones_like(ratios), mixing.correlation)[0] < _STIRRING)
+
+
+def refreshed(state: State) -> tuple[State, Block]:
+    """The state with its recent days averaged anew, in hindsight; and the cleaned slots."""
+    sensors = len(state.sensors)
+    slots = without_spikes(_screened(state), sensors)
+    older = state.days.part(state.days.ticks // DAY < slots.ticks[0] // DAY)
+    days = joined([older, block_means(slots, sensors, DAYS)]).part(slice(-_LOAD_HISTORY, None))
+    read = np.flatnonzero(~np.isnan(days.values[:, :sensors]).all(axis=1))
+    oldest = read[-_WINDOW] if len(read) > _WINDOW else 0
+    return replace(state, days=days.part(slice(oldest, None))), slots
+
+
+def _screened(state: State) -> Block:
+    """The recent slots, less the sensors' readings that are stuck, coded or derived."""
+    values = state.slots.values.copy()
+    readings = values[:, : len(state.sensors)]
+    # A sensor stuck for most of the window leaves too little to show that it ever moved.
+    repeats = (readings[1:] == readings[:-1]).sum(axis=0)
+    readings[:, repeats > 0.9 * np.count_nonzero(~np.isnan(readings), axis=0)] = np.nan
+    screened = screen(Record(readings.copy(), names=state.sensors))
+    readings[:] = np.nan
+    for block in screened.chunks():
+        readings[np.ix_(block.rows, [state.sensors.index(name) for name in screened.sensors])] = (
+            block.values
+        )
+    return state.slots._replace(values=values)
+
+
+def prepare(state: State, slots: Block, level: float) -> tuple[Reporter, Search, list[Note]] | None:
+    """The search of the window, with the confirmed changes taken as known."""
+    reporter, notes = build(
+        state.days, slots, state.columns, len(state.sensors), DAYS, state.events
+    )
+    if reporter is None:
+        return None
+    model = reporter.model
+    for change, start, end in state.tracked:
+        if change.status == "confirmed" and end > model.origin:
+            model.fix(np.array([start, end]) - model.origin)
+    return reporter, Search(model, level, _LOOKS_AN_ONSET * YEAR / DAY / model.spacing), notes
+
+
+def look(state: State) -> tuple[State, list[Change]]:
+    """Judge the window. Returns the new state, and the changes whose status is new."""
+    state, slots = refreshed(replace(state, looked=state.closed))
+    waiting = any(one.change.status == "provisional" for one in state.tracked)
+    prepared = prepare(
+        state, slots, min(state.false_alarm_rate * (_PATIENCE if waiting else 1.0), 0.5)
+    )
+    if prepared is None:
+        return state, []
+    reporter, search, _ = prepared
+    model = reporter.model
+    seen = [
+        Tracked(reporter.change(one), *(one.ramp + model.origin).tolist())
+        for one in merged(search.run(reporter.slots), model)
+        if not one.is_trend
+    ]
+    stale = model.origin + model.times[-_UNDECIDED_HOLDS * model.hold :][0]
+    steps = list(_status_steps(state, seen, _SAME_ONSET * model.spacing, stale))
+    tracked = {one.change.id: one for one in (*state.tracked, *(one for one, _ in steps))}
+    withdrawn = [key for key, one in tracked.items() if one.change.status == "withdrawn"]
+    kept = tuple(one for key, one in tracked.items() if key not in withdrawn[:-_MOST_WITHDRAWN])
+    precision = np.diag(np.full(len(state.columns), 1e-30))  # Unused columns have no say.
+    used = [state.columns.index(name) for name in reporter.columns]
+    precision[np.ix_(used, used)] = model.mixing.precision
+    return replace(state, tracked=kept, precision=precision), [
+        one.change for one, new in steps if new
+    ]
+
+
+def _status_steps(
+    state: State, seen: Sequence[Tracked], slack: float, stale: float
+) -> Iterator[tuple[Tracked, bool]]:
+    """Each change as it now stands, and whether its status is news."""
+    unclaimed = list(seen)
+    for known in state.tracked:
+        if known.change.status == "withdrawn":
+            continue
+        match = next((one for one in unclaimed if _is_same(known, one, slack)), None)
+        unclaimed = [one for one in unclaimed if one is not match]
+        if known.change.status == "confirmed":
+            continue
+        if match is not None and _is_settled(match.change, state):
+            yield _with(match, id=known.change.id), True
+        elif match is None or match.end < stale:
+            yield _with(known, status="withdrawn"), True
+        else:
+            yield _with(match, id=known.change.id, status="provisional"), False
+    number = max((one.change.id for one in state.tracked), default=0)
+    for one in unclaimed:
+        recent = one.end >= stale or one.change.load_dependent
+        if one.change.p_value <= state.false_alarm_rate and recent:
+            number += 1
+            yield _with(one, id=number, status="provisional"), True
+            if _is_settled(one.change, state):
+                yield _with(one, id=number), True
+
+
+def _is_settled(change: Change, state: State) -> bool:
+    return change.status == "confirmed" and change.p_value <= state.false_alarm_rate
+
+
+def _is_same(known: Tracked, seen: Tracked, slack: float) -> bool:
+    old, new = known.change, seen.change
+    margin = np.timedelta64(round(slack * DAY), "us")
+    dates = np.array([old.earliest, old.latest, new.earliest, new.latest])
+    overlap = dates[0] <= dates[3] + margin and dates[2] <= dates[1] + margin
+    agreement = sum(
+        np.nan_to_num(size * new.shift.get(name, 0.0) / old.uncertainty[name] ** 2)
+        for name, size in old.shift.items()
+    )
+    return bool(overlap and agreement > 0)
+
+
+def _with(tracked: Tracked, **fields: object) -> Tracked:
+    return tracked._replace(change=replace(tracked.change, **fields))  # type: ignore[arg-type]
