@@ -55,6 +55,7 @@ def in_berlin(layout):
         "%H:%M %d/%m/%Y",
         lambda time: f"{time.month}/{time.day}/{time.year} {time.hour}:{time:%M}",
         lambda time: time.strftime(ISO if time.day % 2 else "%Y-%m-%dT%H:%M"),
+        lambda time: time.strftime("%d/%m/%Y %H:%M" if time.day % 2 else "%d/%m/%y %H:%M"),
         lambda time: f"{seconds(time):.0f}",
         lambda time: f"{seconds(time) * 1000:.0f}",
         lambda time: f"{seconds(time):.0f}000000000",

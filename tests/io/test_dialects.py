@@ -144,6 +144,7 @@ def test_hobo_headings(tmp_path):
     ("head", "names"),
     [
         (["time,101,102"], ("101", "102")),
+        (["time,*,^a$"], ("*_", "^a$_")),
         (["time,x,x"], ("x", "x_2")),
         ([",P1,P2", "time,x,x"], ("P1 x", "P2 x")),
         (["Site,A,B", "time,m,V"], ("m", "V")),
@@ -167,6 +168,11 @@ def test_a_bad_first_cell_is_missing_and_not_a_heading(tmp_path, cell, dated):
 def test_without_a_header_a_remark_does_not_hide_the_rows_above_it(tmp_path):
     record = sw.read_record(save(tmp_path / "a.csv", [*BODY[:4], "logger,restarted", *BODY[4:]]))
     assert_holds(record, names=("column_2", "column_3"))
+
+
+def test_a_sensor_that_only_overflows_is_faulty(tmp_path):
+    record = sw.read_record(save(tmp_path / "a.csv", [HEAD + ",east", *(f"{b},INF" for b in BODY)]))
+    assert (record.roles[2].role, record.roles[2].reason) == ("faulty", "has no readings")
 
 
 def test_without_stamps_a_total_is_no_reading(tmp_path):

@@ -227,6 +227,14 @@ def test_sensors_on_different_clocks_share_rows_and_keep_every_reading(tmp_path)
     assert notes_of(record, "aligned")
 
 
+def test_one_slow_round_of_the_sensors_stays_in_one_row(tmp_path):
+    times, values = stamps(60, timedelta(hours=1), TIMES[0].replace(minute=0)), readings(60, 6)
+    for n in range(6):
+        late = [time + timedelta(minutes=8 * n) for time in times]
+        save(tmp_path / f"{n}.csv", lines(late, values[:, n, None], [f"s{n}"]))
+    np.testing.assert_array_equal(sw.read_record(tmp_path).values, values)
+
+
 def test_clocks_that_already_share_stamps_stay_as_they_are(tmp_path):
     visits = [0, 3, 4, 11, 29, 30, 47]
     save(tmp_path / "a.csv", lines(TIMES, VALUES[:, :1], NAMES[:1]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwatch.core.arrays import Integers
+from spanwatch.core.arrays import Booleans, Integers
 
 _SECONDS = (1, 2, 5, 10, 15, 20, 30)
 _HOURS = (1, 2, 3, 4, 6, 8, 12, 24)
@@ -20,6 +20,10 @@ class Grid(NamedTuple):
     step: int
     origin: int
     lag: int
+
+    def holds(self, ticks: Integers) -> Booleans:
+        """Which ticks are on the grid already."""
+        return np.equal((ticks - self.origin) % self.step, 0)
 
     def snap(self, ticks: Integers) -> Integers:
         """Move each tick to its stamp, unless two would then meet."""
@@ -42,16 +46,31 @@ def common_grids(clocks: Sequence[Integers]) -> list[Grid | None]:
     finest = min([step for step, regular in paces if regular] or [step for step, _ in paces])
     steps = [step if regular else finest for step, regular in paces]
 
-    def unmoved(origin: int) -> float:
-        on_grid = zip(known, steps, strict=True)
-        return sum(float(np.mean((ticks - origin) % step == 0)) for ticks, step in on_grid)
-
-    origin = max([0, *(int(ticks[len(ticks) // 2]) for ticks in known[:20])], key=unmoved)
-    grids = (
-        _grid(ticks, step, origin, regular)
+    phases = [
+        _phase(ticks, step) if regular else None
         for ticks, step, (_, regular) in zip(known, steps, paces, strict=True)
-    )
-    return [next(grids) if len(ticks) >= _FEWEST_STAMPS else None for ticks in clocks]
+    ]
+
+    def grids_from(origin: int) -> list[Grid]:
+        return [
+            Grid(
+                step,
+                origin,
+                0 if phase is None else (phase - origin + step // 2) % step - step // 2,
+            )
+            for step, phase in zip(steps, phases, strict=True)
+        ]
+
+    def merit(grids: list[Grid]) -> tuple[float, float]:
+        """First, that a row's readings were taken close together; then, that few of them move."""
+        spread = np.ptp([grid.lag for grid in grids])
+        unmoved = sum(grid.holds(ticks).mean() for grid, ticks in zip(grids, known, strict=True))
+        return -round(spread / finest, 1), unmoved
+
+    origins = [0, *(int(ticks[len(ticks) // 2]) for ticks in known[:: len(known) // 20 + 1])]
+    best = zip(max(map(grids_from, origins), key=merit), known, strict=True)
+    moves = (None if grid.holds(ticks).all() else grid for grid, ticks in best)
+    return [next(moves) if len(ticks) >= _FEWEST_STAMPS else None for ticks in clocks]
 
 
 def _share_stamps(clocks: Sequence[Integers]) -> bool:
@@ -73,9 +92,6 @@ def _pace(ticks: Integers) -> tuple[int, bool]:
     return max(int(float(f"{usual:.3g}")), 1), regular
 
 
-def _grid(ticks: Integers, step: int, origin: int, regular: bool) -> Grid | None:
-    phases = (ticks - origin) % step
-    if not phases.any():
-        return None
-    lag = np.angle(np.exp(2j * np.pi * phases / step).mean()) / (2 * np.pi) * step
-    return Grid(step, origin, round(lag) if regular else 0)
+def _phase(ticks: Integers, step: int) -> int:
+    """The mean time past a multiple of `step`, on the circle."""
+    return round(np.angle(np.exp(2j * np.pi * (ticks % step) / step).mean()) / (2 * np.pi) * step)

@@ -74,7 +74,8 @@ class _Finder:
 
     def sample(self, name: str) -> pl.Series:
         cells = self.frame[name].drop_nulls()
-        return cells.gather_every(len(cells) // 40 + 1)
+        # The first few too, since an even stride may meet every day at midnight.
+        return pl.concat([cells[:5], cells[5:].gather_every(len(cells) // 40 + 1)])
 
     def mostly(self, name: str, pattern: str) -> bool:
         cells = as_text(self.sample(name)).str.strip_chars()

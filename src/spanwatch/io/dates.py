@@ -11,6 +11,7 @@ from spanwatch.io.options import option
 
 MICROSECONDS = pl.Datetime("us")
 
+_YEAR_1400 = int(np.datetime64("1400", "us").astype(np.int64))
 _MONTHS = (
     "jan janv ene gen jän",
     "feb fev fév févr",
@@ -91,8 +92,8 @@ def parse_with_format(text: pl.Series, layout: str) -> Stamps:
         raise InputError(f"{option('time_format')} {layout!r} cannot be used: {cause}") from error
     stamps = from_datetimes(times)
     # %Y accepts "24" as the year 24.
-    early = stamps.times.to_physical() < -(2**53) * 2
-    return stamps._replace(times=stamps.times.set(early, None)) if early.any() else stamps
+    early = (stamps.times.to_physical() < _YEAR_1400).arg_true()
+    return stamps._replace(times=stamps.times.scatter(early, None)) if len(early) else stamps
 
 
 def from_datetimes(times: pl.Series) -> Stamps:

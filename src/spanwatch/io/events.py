@@ -96,5 +96,6 @@ def _times(table: Table, options: ReadOptions) -> tuple[list[Any], list[str]]:
             f"line {table.lines[row]}: cannot read {clock.text(frame)[row]!r} as a date"
         )
     if options.time_zone:
-        times = times.zip_with(utc, to_utc(times.set(utc, None), options.time_zone))
+        local = times.clone().scatter(utc.arg_true(), None)
+        times = times.zip_with(utc, to_utc(local, options.time_zone))
     return list(times.to_numpy()), list(clock.columns)

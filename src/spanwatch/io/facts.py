@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from spanwatch.core.arrays import Floats
+from spanwatch.static.copies import is_smooth
 from spanwatch.static.sentinels import is_sentinel, isolated_codes
 
 _HEAD = 200
@@ -73,12 +74,14 @@ class ColumnFacts:
         margin = 0.01 * (self.high - self.low) if self.low <= self.high else 0
         outside = (values < self.low - margin) | (values > self.high + margin)
         coded = (is_sentinel(values) & outside) | np.isin(values, declared)
-        others = np.concatenate([*self.sample, self.head])
-        others = others[~np.isin(others, values)]
-        repeats = np.minimum([self.suspects[value] for value in values[~coded]], 3).astype(int)
-        coded |= outside & np.isin(
-            values, isolated_codes(np.r_[others, values[~coded].repeat(repeats)])
-        )
+        sample = np.concatenate(self.sample)
+        if not is_smooth(sample[np.isfinite(sample)]):  # Without noise, a plateau is real.
+            others = np.concatenate([sample, self.head])
+            repeats = [min(self.suspects[value], 3) for value in values[~coded]]
+            pool = np.r_[
+                others[~np.isin(others, values)], values[~coded].repeat(np.array(repeats, int))
+            ]
+            coded |= outside & np.isin(values, isolated_codes(pool))
         self.low = min(self.low, values[~coded].min(initial=np.inf))
         self.high = max(self.high, values[~coded].max(initial=-np.inf))
         self.codes = values[coded].tolist()

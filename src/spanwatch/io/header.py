@@ -232,6 +232,8 @@ def name_columns(headings: Row, unit_row: Row = ()) -> tuple[tuple[str, ...], tu
     names: dict[str, None] = {}
     for place, (name, _, detail) in enumerate(split, 1):
         stem = f"{name} {detail}".strip() if uses[name] > 1 else name
+        if re.fullmatch(r"\*|\^.*\$", stem):  # polars would take these for patterns.
+            stem += "_"
         stem = name = stem or f"column_{place}"
         copy = 1
         while name in names:
