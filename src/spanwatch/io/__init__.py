@@ -1,1 +1,1 @@
-"""Files in."""
+"""Files in, and records out."""

@@ -68,8 +68,10 @@ def common_grids(clocks: Sequence[Integers]) -> list[Grid | None]:
         return -round(spread / finest, 1), unmoved
 
     origins = [0, *(int(ticks[len(ticks) // 2]) for ticks in known[:: len(known) // 20 + 1])]
-    best = zip(max(map(grids_from, origins), key=merit), known, strict=True)
-    moves = (None if grid.holds(ticks).all() else grid for grid, ticks in best)
+    best = max(map(grids_from, origins), key=merit)
+    moves = (
+        None if grid.holds(ticks).all() else grid for grid, ticks in zip(best, known, strict=True)
+    )
     return [next(moves) if len(ticks) >= _FEWEST_STAMPS else None for ticks in clocks]
 
 
@@ -94,4 +96,5 @@ def _pace(ticks: Integers) -> tuple[int, bool]:
 
 def _phase(ticks: Integers, step: int) -> int:
     """The mean time past a multiple of `step`, on the circle."""
-    return round(np.angle(np.exp(2j * np.pi * (ticks % step) / step).mean()) / (2 * np.pi) * step)
+    angle = float(np.angle(np.exp(2j * np.pi * (ticks % step) / step).mean()))
+    return round(angle / (2 * np.pi) * step)
