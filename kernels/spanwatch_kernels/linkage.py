@@ -109,15 +109,16 @@ def _to_later(
         scratch[0],
         scratch[1],
     )
+    spots, offset = scratch[1].view(np.int64)[: len(firsts)], (old * (stride - old) >> 1) - 1
     for k in range(len(firsts)):
         # Some of these lie down a column, but the next rows read on along the same cache lines.
-        i, j = min(old, firsts[k]), max(old, firsts[k])
-        to_first[k] = matrix[np.uint64((i * (stride - i) >> 1) + j - 1)]
+        i = firsts[k]
+        spots[k] = (i * (stride - i) >> 1) + old - 1 if i < old else offset + i
+    _pick(matrix, 0, spots, squares, to_first)
     _pick(out, -skipped, places, False, to_last)
     heights, a, b = plan.heights[pair:], plan.first_sizes[pair:], plan.last_sizes[pair:]
     for k in range(len(places)):
-        value = to_first[k] * to_first[k] if squares else to_first[k]
-        to_last[k] = merged(method, value, to_last[k], heights[k], a[k], b[k], size)
+        to_last[k] = merged(method, to_first[k], to_last[k], heights[k], a[k], b[k], size)
     for k in range(len(places)):
         out[np.uint64(places[k] - skipped)] = to_last[k]
 

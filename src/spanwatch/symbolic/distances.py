@@ -14,7 +14,14 @@ from spanwatch.core.threads import run_blocks
 from spanwatch.symbolic.dissimilarity import COMBINES
 from spanwatch.symbolic.intervals import as_intervals
 from spanwatch.symbolic.metrics import Formula, Metric, resolve_metric
-from spanwatch.symbolic.pairs import ObjectPairs, Values, pair_count, row_blocks, row_offset
+from spanwatch.symbolic.pairs import (
+    ObjectPairs,
+    Values,
+    pair_at,
+    pair_count,
+    row_blocks,
+    row_offset,
+)
 from spanwatch_kernels import distances as kernels
 
 _SYMMETRY_SAMPLE = 256
@@ -120,9 +127,7 @@ class IntervalPairs(ObjectPairs):
         run = self._room(row_offset(self.objects, rows.stop) - first, out)
         block = rows.start, rows.stop, rows.start, self.objects, True
         if not self.formula.fill(self.table, block, run):
-            place = first + _valid(run).argmin()
-            row = max(row for row in rows if row_offset(self.objects, row) <= place)
-            self._refuse(row, int(place) - row_offset(self.objects, row) + row + 1)
+            self._refuse(*pair_at(self.objects, first + int(_valid(run).argmin())))
         return read_only(run)
 
     def tile(self, rows: range, columns: range, out: Values | None = None) -> Values:

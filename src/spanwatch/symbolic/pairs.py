@@ -27,6 +27,12 @@ def row_offset(objects: int, row: int) -> int:
     return pair_count(objects) - pair_count(objects - row)
 
 
+def pair_at(objects: int, place: int) -> tuple[int, int]:
+    """The two objects whose pair stands at `place` in a condensed matrix."""
+    row = objects - 1 - (1 + math.isqrt(8 * (pair_count(objects) - place) - 7)) // 2
+    return row, place - row_offset(objects, row) + row + 1
+
+
 def row_blocks(objects: int, pairs_per_block: int) -> list[range]:
     """Runs of rows that cover a condensed matrix, of at most `pairs_per_block` or one row each."""
     edges = [0]
@@ -124,8 +130,7 @@ class StoredPairs(ObjectPairs):
         )
         if places := [start + at for start, at in zip(starts, found, strict=True) if at >= 0]:
             place = places[0]
-            row = self._stored - 1 - (1 + math.isqrt(8 * (len(self.matrix) - place) - 7)) // 2
-            column = place - row_offset(self._stored, row) + row + 1
+            row, column = pair_at(self._stored, place)
             value = self.matrix[place]
             raise InputError(
                 f"{name}[{place}], between objects {row} and {column}, is "

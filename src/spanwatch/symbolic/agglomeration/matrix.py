@@ -26,7 +26,7 @@ def _most_rows(slots: int) -> int:
     return slots // 2 + kernels.LINKS_WITH_ROWS
 
 
-def new_chain(sizes: Floats, rows: int, start: int = 0) -> kernels.Chain:
+def new_chain(sizes: Floats, rows: int, start: int) -> kernels.Chain:
     """A chain with room for `rows` rows, whose one link is the slot `start`."""
     slots = len(sizes)
     return kernels.Chain(
@@ -51,10 +51,8 @@ def merge_matrix(pairs: Pairs, sizes: Floats, plan: Plan, *, squares: bool) -> F
     if pairs.objects >= _FEWEST_FOR_A_ROUND and 2 * chain_bytes(pairs.objects) <= plan.budget:
         rounds.run()
     slots = len(rounds.sizes)
-    chain, matrix = (
-        new_chain(rounds.sizes, _most_rows(slots), rounds.start),
-        read_only(rounds.matrix),
-    )
+    matrix = read_only(rounds.matrix)
+    chain = new_chain(rounds.sizes, _most_rows(slots), _nearest_row(matrix, slots))
     stride = 2**23 // slots + 1
     for until in (*range(stride, slots - 1, stride), slots - 1):
         kernels.advance(chain, plan.method, (matrix, rounds.squares), until)
@@ -62,6 +60,14 @@ def merge_matrix(pairs: Pairs, sizes: Floats, plan: Plan, *, squares: bool) -> F
     if not rounds.merges:
         return chain.merges
     return np.concatenate([*rounds.merges, renamed(chain.merges, rounds.names)])
+
+
+def _nearest_row(matrix: Values, slots: int) -> int:
+    """The row with the least value. On chain-like data, starting there saves a walk to it."""
+    if slots < 256:
+        return 0
+    lengths = np.arange(slots - 1, 0, -1)
+    return int(np.minimum.reduceat(matrix, lengths.cumsum() - lengths).argmin())
 
 
 class _Rounds:
@@ -75,7 +81,6 @@ class _Rounds:
         self.sizes, self.squares, self._plan = sizes, squares, plan
         self.names, self.objects = np.arange(pairs.objects), int(sizes.sum())
         self.merges: list[Floats] = []
-        self.start = 0  # Where the chain should start.
 
     def run(self) -> None:
         nearest = self._search()
@@ -83,7 +88,6 @@ class _Rounds:
         while len(self.sizes) >= _FEWEST_FOR_A_ROUND:
             merging = self._round(nearest)
             if len(merging.places) < _WORTH_A_ROUND * len(self.sizes):
-                self.start = merging.firsts[merging.heights.argmin()]
                 return
             ends = self.names[merging.firsts], self.names[merging.lasts[merging.places]]
             self.merges.append(np.column_stack([*ends, merging.heights]))
