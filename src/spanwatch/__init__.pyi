@@ -1,3 +1,4 @@
+from . import io as io
 from . import modal as modal
 from . import reference as reference
 from . import report as report
@@ -10,12 +11,14 @@ from .core.progress import on_progress as on_progress
 from .io.records import read_record as read_record
 from .io.scan import scan_record as scan_record
 from .io.surveys import read_survey as read_survey
+from .io.surveys import read_surveys as read_surveys
 from .modal.locator import locate as locate
 from .modal.survey import Survey as Survey
 from .rough.bayes import RoughBayes as RoughBayes
 from .rough.sets import positive_region as positive_region
 from .rough.sets import reduct as reduct
 from .static.detection import detect as detect
+from .static.events import Event as Event
 from .static.monitor import Monitor as Monitor
 from .static.record import Record as Record
 from .static.replay import replay as replay
@@ -27,3 +30,4 @@ from .symbolic.tree import cut as cut
 from .symbolic.tree import linkage as linkage
 from .workflows.comparison import compare as compare
 from .workflows.fleets import fleet as fleet
+from .workflows.warming import warm_up as warm_up

@@ -13,7 +13,7 @@ from spanwatch.static.alarm.series import (
 from spanwatch.static.alarm.significance import log_chance
 
 _SEED, _EDGE = np.log(1e-5), np.log(0.1)
-_BACK, _LASTING, _RIVAL, _WANDER = 0.25, 0.4, 0.5, 0.5  # Shares of the ramp's height.
+_BACK, _LASTING, _RIVAL = 0.25, 0.4, 0.5  # Shares of the ramp's height.
 
 
 def deviations(residual: Floats, reach: int) -> tuple[Floats, Floats]:
@@ -41,16 +41,26 @@ def deviations(residual: Floats, reach: int) -> tuple[Floats, Floats]:
     return outside, scale
 
 
-def find_departures(outside: Floats, scale: Floats, correlation: Floats) -> list[slice]:
-    """The runs of blocks that stand out, given the two results of `deviations`."""
-    chance = log_chance(
-        np.nan_to_num((outside / scale) ** 2), 1.0 * ~np.isnan(outside), correlation
-    )
-    return [run for run in runs(chance < _EDGE) if chance[run].min() < _SEED]
+def find_departures(outside: Floats, scale: Floats, correlation: Floats) -> list[tuple[slice, int]]:
+    """The runs of blocks that stand out, each with its peak, given the results of `deviations`."""
+    scores = np.nan_to_num(outside / scale)
+    chance = log_chance(scores**2, 1.0 * ~np.isnan(outside), correlation)
+    departures = []
+    for run in runs(chance < _EDGE):
+        peak = run.start + int(chance[run].argmin())
+        if chance[peak] < _SEED:
+            # A shoulder left in would pass for a step, so follow the peak's direction outwards.
+            raised = scores @ scores[peak] > np.linalg.norm(scores[peak])
+            raised[run] = True
+            whole = next(one for one in runs(raised) if one.start <= peak < one.stop)
+            margin = int(whole.stop - whole.start > 2)
+            rows = slice(max(whole.start - margin, 0), min(whole.stop + margin, len(scores)))
+            departures.append((rows, peak))
+    return departures
 
 
-def follow(progress: Floats, risen: Floats, reach: int) -> tuple[bool, Booleans]:
-    """Whether a ramp lasts; if not, the rows of the departure that it is part of.
+def follow(progress: Floats, risen: Floats, reach: int) -> tuple[int, Booleans]:
+    """For how many rows both sides of a ramp hold; or 0, and the departure that it is part of.
 
     `progress` is the record along the ramp's direction, in heights of the ramp, and `risen` is the
     ramp itself.
@@ -59,10 +69,10 @@ def follow(progress: Floats, risen: Floats, reach: int) -> tuple[bool, Booleans]
     values, risen, away = progress[seen], risen[seen], np.zeros(len(progress), dtype=bool)
     first, stop = int((risen == 0).sum()), int((risen < 1).sum())
     if len(values) - first < 2 or stop == len(values):
-        return False, away
+        return 0, away
     if first <= min(reach, max(len(progress) // 10, 2)):  # The record may have begun in a frost.
         away[seen[:stop]] = True
-        return False, away
+        return 0, away
     noise = float(robust_scale(np.diff(values)[:, None])[0])
     length = int(np.clip((5.0 * noise) ** 2, 1, reach))
     near_before, near_after = values[:first][-length - 1 :], values[stop:][: length + 1]
@@ -78,20 +88,22 @@ def follow(progress: Floats, risen: Floats, reach: int) -> tuple[bool, Booleans]
         away[seen[first : stop + back_after]] = True
     elif back_before is not None:
         away[seen[first - back_before : stop]] = True
-    elif lasting:
-        return _stands_out(values - risen, stop - first + 1, length, reach), away
-    return False, away
+    elif lasting and _stands_out(values - risen, stop - first + 1, length, reach):
+        return min(len(before), len(after)), away
+    return 0, away
 
 
 def _stands_out(rest: Floats, width: int, length: int, reach: int) -> bool:
     """A record that often moves this fast must be clear of its wander, too."""
     moves = rest[width:] - rest[:-width]
     rival = max(_RIVAL, 4.0 * robust_scale(moves[:, None])[0])
-    if (np.abs(moves) > rival).sum() < 2 * width:
+    rivals = (np.abs(moves) > rival).sum() / width
+    if rivals < 2:
         return True
     level = running_medians(rest, length // 2, length // 2)
     lag = min(max(2 * reach, len(rest) // 20), len(rest) // 3)
-    return bool(robust_scale((level[lag:] - level[:-lag])[:, None])[0] < _WANDER)
+    wander = robust_scale((level[lag:] - level[:-lag])[:, None])[0]
+    return bool(wander * (1.0 + np.sqrt(2.0 * np.log(rivals))) < 1.0)
 
 
 def _returns(side: Floats, length: int) -> int | None:

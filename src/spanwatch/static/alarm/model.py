@@ -181,10 +181,10 @@ class Model:
         self.fixed = np.vstack([self.fixed, ramp])
         self._remix()
 
-    def reject(self, rows: slice, peak: Shifts, height: Floats) -> None:
+    def reject(self, departure: Departure) -> None:
         """Leave out a departure that only its sharp edge gave away."""
-        self._rejected.append(Departure(rows, peak, height))
-        self._leave_out(self._rejected[-1])
+        self._rejected.append(departure)
+        self._leave_out(departure)
         self.review_departures()
 
     def review_departures(self) -> None:
@@ -193,8 +193,8 @@ class Model:
         outside, scale = deviations(residual, self.reach)
         self.departures = []
         self.left_out[:] = False
-        for rows in find_departures(outside, scale, self.mixing.correlation):
-            worst = outside[rows][np.nansum((outside[rows] / scale) ** 2, axis=1).argmax()]
+        for rows, peak in find_departures(outside, scale, self.mixing.correlation):
+            worst = outside[peak]
             self._leave_out(Departure(rows, attribute(self.mixing, worst, scale**2), worst))
         for departure in self._rejected:
             self._leave_out(departure)

@@ -12,6 +12,7 @@ _MOST_ROWS = 1500
 _FEWEST_COMPLETE = 15
 _ROUNDS, _ROUNDS_FROM_NOTHING = 4, 16
 _WILD_SCORE = 4.0
+_MOST_LEFT_OUT = 0.1
 _ENDLESS = 2**40
 
 
@@ -25,14 +26,11 @@ def learn_precision(values: Floats) -> Floats:
     steps = steps / scale
     holes = np.isnan(steps)
     columns = steps.shape[1]
-    tame = ~(np.abs(steps) > 12.0).any(axis=1) & ~holes.all(axis=1)
-    kept = tame & ~holes[:, ~holes.all(axis=0)].any(axis=1)
-    rounds = _ROUNDS
+    read = ~holes.all(axis=1)
+    tame = _within(np.nan_to_num(np.abs(steps)).max(axis=1, initial=0.0) / 12.0) & read
+    kept, rounds = tame & ~holes[:, ~holes.all(axis=0)].any(axis=1), _ROUNDS
     if kept.sum() < max(_FEWEST_COMPLETE, len(steps) // 10):
-        kept, rounds = (
-            tame if tame.sum() > len(steps) // 4 else ~holes.all(axis=1),
-            _ROUNDS_FROM_NOTHING,
-        )
+        kept, rounds = tame, _ROUNDS_FROM_NOTHING
     precision, noise, mean = np.eye(columns), np.ones(columns), np.zeros(columns)
     for _ in range(rounds if kept.sum() > 2 else 0):
         filled, spread = fill_conditionally(steps[kept] - mean, precision)
@@ -41,7 +39,7 @@ def learn_precision(values: Floats) -> Floats:
         covariance = (filled.T @ filled + spread) / (len(filled) - 1)
         precision, noise, factors = _factor_model(covariance, len(filled), noise)
         everything = fill_conditionally(steps - mean, precision)[0]
-        kept = _ordinary(everything, precision, factors) & ~holes.all(axis=1)
+        kept = _within(_wildness(everything, precision, factors)) & read
         if kept.sum() <= 2:
             break
     return np.asarray(precision / np.outer(scale, scale))
@@ -71,15 +69,23 @@ def _factor_model(covariance: Floats, rows: int, noise: Floats) -> tuple[Floats,
     return precision, noise, weights[:, :count]
 
 
-def _ordinary(steps: Floats, precision: Floats, factors: Floats) -> Booleans:
-    """Rows that are neither far out overall, nor the whole reason for a factor."""
+def _within(wildness: Floats) -> Booleans:
+    """Rows of wildness up to 1. What many rows share is fitful weather, and must stay in."""
+    rank = int((1.0 - _MOST_LEFT_OUT) * len(wildness))
+    return wildness <= (max(np.partition(wildness, rank)[rank], 1.0) if len(wildness) else 1.0)
+
+
+def _wildness(steps: Floats, precision: Floats, factors: Floats) -> Floats:
+    """Over 1 for a row that is far out overall, or is much of the reason for a factor."""
     distance = np.einsum("ij,ij->i", steps @ precision, steps)
     columns = len(precision)
     spread = np.sqrt(2.0 / (9.0 * columns))
     limit = ((1.0 - spread**2 + 3.3 * spread) / (1.0 - spread**2 + 0.67 * spread)) ** 3
     upper_quartile = np.partition(distance, 3 * len(distance) // 4)[3 * len(distance) // 4]
-    near = distance <= limit * max(upper_quartile, 0.5 * columns)
-    return np.asarray(near & (np.abs(steps @ factors) < _WILD_SCORE).all(axis=1))
+    far = distance / (limit * max(upper_quartile, 0.5 * columns))
+    return np.asarray(
+        np.maximum(far, ((steps @ factors / _WILD_SCORE) ** 2).max(axis=1, initial=0.0))
+    )
 
 
 def bridge_holes(values: Floats, precision: Floats, places: Floats | None = None) -> Floats:

@@ -49,6 +49,7 @@ def _joined(first: Found, second: Found, model: Model) -> Found:
         variance,
         attribute(model.mixing, height, variance),
         first.is_trend or second.is_trend,
+        held=min(first.held, second.held),
     )
 
 
@@ -70,10 +71,8 @@ class Reporter:
         model, blocks = self.model, self.model.blocks
         shifts = found.shifts
         row, tick = self._onset(found)
-        first, stop = rows_of(model.times, found.ramp)[0]
         before = max(int(np.searchsorted(model.times, found.earliest, "right")) - 1, 0)
         after = min(int(np.searchsorted(model.times, found.latest)), len(model.times) - 1)
-        held = min(first, len(model.times) - stop) >= model.hold
         aged = not model.grid.has_clock or blocks.ticks[-1] - tick >= (HOLD_DAYS - 2) * DAY
         return Change(
             onset=self._time(tick),
@@ -82,7 +81,7 @@ class Reporter:
             latest=self._time(max(self._last_reading(after)[1], tick)),
             p_value=float(np.exp(found.log_p)),
             strength=float(-ndtri_exp(min(found.log_p, -1.0) - np.log(2.0))),
-            status="confirmed" if held and aged else "provisional",
+            status="confirmed" if found.held >= model.hold and aged else "provisional",
             sensors=self._named(shifts),
             single_sensor=shifts.single,
             load_dependent=found.load_dependent,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats
-from spanwatch.static.alarm.averaging import DAY
+from spanwatch.core.progress import report_progress
 from spanwatch.static.alarm.departures import follow
-from spanwatch.static.alarm.model import Model
+from spanwatch.static.alarm.model import Departure, Model
 from spanwatch.static.alarm.ramps import Fit, rising, rows_of
 from spanwatch.static.alarm.response import changed_responses
 from spanwatch.static.alarm.jumps import find_jumps
@@ -38,6 +38,7 @@ class Found(NamedTuple):
     shifts: Shifts
     is_trend: bool = False
     load_dependent: bool = False
+    held: int = 0  # Blocks for which the state before, and the state after, were both seen.
 
 
 class _Weighed(NamedTuple):
@@ -55,6 +56,7 @@ class Search:
     def __init__(self, model: Model, level: float, horizon: float | None = None) -> None:
         self.model, self.log_level = model, float(np.log(level))
         self.horizon = len(model.times) if horizon is None else horizon
+        self._tried: list[Floats] = []
         self.longest_change = max(min(_LONGEST_CHANGE, model.times[-1] / 4), 2.0 * model.spacing)
 
     def run(self, slots: Block) -> list[Found]:
@@ -68,18 +70,28 @@ class Search:
 
     def _grow(self) -> None:
         model, candidates = self.model, self._candidates()
-        for _ in range(_MOST_ROUNDS):
+        for attempt in range(_MOST_ROUNDS):
+            report_progress("Searching for changes", attempt)
+            candidates = self._untried(candidates)
             best = self._best(candidates)
             if best is None:
                 break
-            found = self._refined(candidates[best])
+            found = self._refined(
+                self._untried(np.vstack([self._nearby(candidates[best]), candidates[best]]))
+            )
             if self._is_season(found):
                 continue
-            if found.is_trend or self._lasts(found):
+            self._tried += [candidates[best], found.ramp]
+            if self._followed(found):
                 model.adopt(np.vstack([model.found, found.ramp]))
                 model.review_departures()
-            slack = max(np.ptp(candidates[best]) / 2, 2.0 * model.spacing)
-            candidates = candidates[(np.abs(candidates - candidates[best]) > slack).any(axis=1)]
+        report_progress("Searching for changes", 1, 1)
+
+    def _untried(self, ramps: Floats) -> Floats:
+        for ramp in self._tried:
+            slack = max(np.ptp(ramp) / 2, 1.5 * self.model.spacing)
+            ramps = ramps[(np.abs(ramps - ramp) > slack).any(axis=1)]
+        return ramps
 
     def _jumps(self, slots: Block) -> Iterator[Found]:
         """The jumps between slots that last, and that no ramp accounts for."""
@@ -92,10 +104,10 @@ class Search:
             ramp = np.array([time - 1.0, time])
             height = np.nan_to_num(shifts.size) @ model.mixing.patterns
             found = Found(ramp, time - 1.0, time, log_p, height, np.ones_like(height), shifts)
-            if self._borne_out(found) and self._lasts(found):
+            if self._borne_out(found) and (lasting := self._followed(found)):
                 model.fix(ramp)
                 model.review_departures()
-                yield found
+                yield lasting
 
     def _borne_out(self, jump: Found) -> bool:
         """Whether the blocks' own estimate of a jump is nearer to it than to nothing, or vague."""
@@ -128,6 +140,7 @@ class Search:
                 fit.variance[0],
                 shifts,
                 load_dependent=True,
+                held=model.hold,
             )
 
     def _settled(self) -> list[Found]:
@@ -136,9 +149,9 @@ class Search:
         settled: list[Found] = []
         while len(settled) < len(model.found):
             index = len(settled)
-            found = self._refined(model.found[index], without=index)
-            if found.log_p <= self.log_level and (found.is_trend or self._lasts(found, index)):
-                settled.append(found)
+            found = self._refined(self._nearby(model.found[index]), without=index)
+            if found.log_p <= self.log_level and (lasting := self._followed(found, index)):
+                settled.append(lasting)
                 model.adopt(np.vstack([model.found[:index], found.ramp, model.found[index + 1 :]]))
             else:
                 settled = []
@@ -198,9 +211,8 @@ class Search:
         misfit = weighed.misfit + _SIMPLER * (np.ptp(candidates, axis=1) > 1.5)
         return int(np.where(significant, misfit, np.inf).argmin()) if significant.any() else None
 
-    def _refined(self, ramp: Floats, without: int | None = None) -> Found:
-        """The likeliest ramp near `ramp`."""
-        ramps = self._nearby(ramp)
+    def _refined(self, ramps: Floats, without: int | None = None) -> Found:
+        """The likeliest of `ramps`."""
         fit = self.model.fit(ramps, without)
         chance, log_p, misfit, variances = self._weighed(ramps, fit)
         misfit += log_p - chance
@@ -250,28 +262,41 @@ class Search:
             model.seasonal = bool(weighed.log_p[0] > self.log_level)
         return model.seasonal
 
-    def _lasts(self, found: Found, without: int | None = None) -> bool:
-        """Follow the record along the ramp's direction, and leave out a departure that returns."""
+    def _followed(self, found: Found, without: int | None = None) -> Found | None:
+        """`found`, if it lasts. Otherwise the model leaves out the departure that it is part of."""
+        if found.is_trend:
+            return found
         model = self.model
-        step = rising(model.times, found.ramp) * found.height
+        risen = rising(model.times, found.ramp)
+        step = risen * found.height
         residual = model.fit(np.empty((0, 2)), without, less=step).residual + step
+        usable = model.usable
+        for departure in model.departures:
+            if _is_a_return(departure, found, risen[departure.rows].mean()):
+                usable[departure.rows] = True
+        usable &= ~np.isnan(residual)
         weights = direction(found)
-        usable = model.usable & ~np.isnan(residual)
-        whole = weights @ found.height
         present = usable @ (weights * found.height)
-        progress = (
-            np.where(usable, residual, 0.0)
-            @ weights
-            / np.where(present > 0.5 * whole, present, np.nan)
-        )
-        lasting, away = follow(
-            progress, rising(model.times, found.ramp)[:, 0], min(model.hold, len(model.times) // 2)
-        )
+        present[present <= 0.5 * (weights @ found.height)] = np.nan
+        progress = np.where(usable, residual, 0.0) @ weights / present
+        held, away = follow(progress, risen[:, 0], min(model.hold, len(model.times) // 2))
         if away.any():
             rows = slice(runs(away)[0].start, runs(away)[-1].stop)
-            sign = -1.0 if rows.start < rows_of(model.times, found.ramp)[0, 0] else 1.0
-            model.reject(rows, found.shifts._replace(size=sign * found.shifts.size), found.height)
-        return lasting
+            sign = 1.0 if risen[rows.start, 0] else -1.0
+            shifts = found.shifts._replace(size=sign * found.shifts.size)
+            model.reject(Departure(rows, shifts, sign * found.height))
+        return found._replace(held=held) if held else None
+
+
+def _is_a_return(departure: Departure, found: Found, risen: float) -> bool:
+    """Whether a departure is a visit to the ramp's other side, like a thaw between two frosts."""
+    known = ~np.isnan(departure.height) & np.isfinite(found.variance)
+    scale = np.sqrt(found.variance[known])
+    moved, ramp = departure.height[known] / scale, found.height[known] / scale
+    along = (moved @ ramp) * (-1.0 if risen > 0.5 else 1.0)
+    return bool(
+        0.6 * (moved @ moved) * (ramp @ ramp) < along**2 and 0 < along < 2.5 * (ramp @ ramp)
+    )
 
 
 def direction(found: Found) -> Floats:
