@@ -1,16 +1,17 @@
 """How often `locate` finds, places and sizes damage, and how often it cries wolf.
 
-python -m benchmarks.locator_study [placing] [verdicts] [tolerance] [--trials N] [--seed S]
+python -m benchmarks.locator_study [placing] [verdicts] [tolerance] [speed] [--trials N] [--seed S]
 """
 
 import argparse
+import time
 from collections import Counter
 
 import numpy as np
 
 from benchmarks import beam_trials as t
 from benchmarks.beam_trials import Conditions, draw, run
-from spanwatch.modal import rank_elements
+from spanwatch.modal import locate, rank_elements
 
 PLACING = {
     "9 sensors": Conditions(sensors=9),
@@ -140,8 +141,20 @@ def tolerance(trials, streams):
     print(f"\n`locate` tolerates {limits[0] / limits[1]:.0f} times the noise.")
 
 
+def speed(trials, streams):
+    heading("Sensors", "Median time of a call")
+    for sensors in (9, 25, 101):
+        seconds = []
+        for rng in streams("speed", min(trials, 15)):
+            before, after, _ = draw(Conditions(sensors=sensors), rng)
+            start = time.perf_counter()
+            locate(before, after, t.SISHUI_SPANS, shape_noise=0.001, frequency_noise=0.001)
+            seconds.append(time.perf_counter() - start)
+        row(sensors, f"{1000 * np.median(seconds):.0f} ms")
+
+
 def main():
-    studies = {study.__name__: study for study in (placing, verdicts, tolerance)}
+    studies = {study.__name__: study for study in (placing, verdicts, tolerance, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
     parser.add_argument("--trials", type=int, default=200)

@@ -1,5 +1,6 @@
 """What the user chooses to read from a file of surveys."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -50,7 +51,7 @@ def _several(value: object) -> bool:
 
 def spelling(cell: str) -> str:
     """One spelling for labels that differ in letter case, or as 1 and 1.0 do."""
-    return cell.strip().casefold().removesuffix(".0")
+    return unicodedata.normalize("NFKC", cell).strip().casefold().removesuffix(".0")
 
 
 def among(cells: Sequence[str], name: str, wanted: list[str]) -> Booleans:

@@ -74,7 +74,7 @@ def column_roles(table: Table, valued: list[str], choices: Choices) -> Columns:
             )
     free = [name for name in free if name not in positions]
     if shapes or len(free) > 1:
-        free = shapes or [name for name in free if name not in numbering]
+        free = _by_number(shapes) or [name for name in free if name not in numbering]
     else:
         numbering = [name for name in numbering if name not in free]
     if not free:
@@ -89,11 +89,17 @@ def column_roles(table: Table, valued: list[str], choices: Choices) -> Columns:
         position=positions[0] if positions else None,
         metres=_metres(table, positions[0]) if positions else 1.0,
         modes=modes,
-        frequencies=frequencies,
+        frequencies=_by_number(frequencies),
         mode_number=numbering[0] if numbering else None,
         repeat=repeats[0] if repeats else None,
         others=[name for name in table.names if name not in used],
     )
+
+
+def _by_number(names: list[str]) -> list[str]:
+    """In the order of their modes' numbers, if each has one."""
+    numbers = {name: int(found[0]) for name in names if (found := re.search(r"\d+", name))}
+    return sorted(names, key=numbers.__getitem__) if len(numbers) == len(names) else names
 
 
 def _paired_parts(names: list[str], words: dict[str, str]) -> list[tuple[str, str | None]]:
@@ -114,7 +120,7 @@ def _paired_parts(names: list[str], words: dict[str, str]) -> list[tuple[str, st
 def _metres(table: Table, name: str) -> float:
     """The length of the positions' unit, from "x [mm]", "x (mm)", "x_mm" or a row of units."""
     unit = table.unit(name).casefold()
-    if not unit:
+    if unit in ("", "-"):
         return _METRES.get(re.split(r"[ _/]", name.casefold())[-1], 1.0)
     if unit not in _METRES and not re.fullmatch(r"met(?:re|er)s?", unit):
         raise InputError(f"{name!r} is in {unit!r}: positions must be in {', '.join(_METRES)}")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import compress
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def table_surveys(table: Table, choices: Choices) -> list[Survey]:
     with reading(table.place):
         for name, wanted in choices.where.items():
             column = find_column(table, name)
-            table = _rows(table, among(table.text(column), column, wanted))
+            table = _rows(table, among(_filled(table.text(column)), column, wanted))
         valued = [name for name in table.names if _holds_values(table.text(name))]
         columns = column_roles(table, valued, choices)
     repeats = _labels(table, columns.repeat)
@@ -46,12 +46,14 @@ def _rows(table: Table, kept: Booleans) -> Table:
     return replace(table, frame=table.frame.filter(kept), lines=tuple(compress(table.lines, kept)))
 
 
+def _filled(cells: list[str]) -> list[str]:
+    """A blank label continues the one above, as under a merged cell."""
+    return list(accumulate(cells, lambda above, cell: cell or above))
+
+
 def _labels(table: Table, name: str | None) -> NDArray[np.str_]:
-    """A column's labels. A blank continues the one above, as under a merged cell."""
-    labels = [spelling(cell) for cell in table.text(name)] if name else [""] * len(table.lines)
-    for row in range(1, len(labels)):
-        labels[row] = labels[row] or labels[row - 1]
-    return np.array(labels)
+    cells = _filled(table.text(name)) if name else [""] * len(table.lines)
+    return np.array([spelling(cell) for cell in cells])
 
 
 def _survey(table: Table, columns: Columns, choices: Choices) -> Survey:

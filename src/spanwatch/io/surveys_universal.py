@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ from spanwatch.modal.survey import Survey
 
 Dataset = dict[str, Any]
 
-_OPENING = re.compile(rb"^(?:\xef\xbb\xbf)? {4}-1 *\r?\n *\d+b?\s", re.MULTILINE)
-_DELIMITER = re.compile(rb" {4}-1(?: {74}|\r|\n|\Z)")
+_OPENING = re.compile(rb"^(?:\xef\xbb\xbf)? {4}-1 *[\r\n]+ *\d+b?\s", re.MULTILINE)
+_DELIMITER = re.compile(rb" {4}-1 *(?=[\r\n]|\Z)")
 _MODAL_ANALYSES = (2, 3, 7)  # Normal modes; complex eigenvalues of first and of second order.
 _MOTIONS = (0, 1, 8, 11, 12)  # Unknown, general, displacement, velocity, acceleration.
 _AXES = ("x", "y", "z")
@@ -76,20 +77,25 @@ def universal_survey(path: Path, choices: Choices) -> Survey:
 def _datasets(path: Path) -> list[Dataset]:
     import pyuff
 
-    # pyuff passes over a last dataset that has no end.
-    if len(_DELIMITER.findall(path.read_bytes())) % 2:
+    # pyuff misses a delimiter with a few spaces after it, and passes over a dataset with no end.
+    content, delimiters = _DELIMITER.subn(b"    -1", path.read_bytes())
+    if delimiters % 2:
         raise InputError("a dataset has no closing -1 line: the file is cut short or damaged")
-    file, datasets = pyuff.UFF(str(path)), []
-    for index, kind in enumerate(file.get_set_types()):
-        if kind in (15, 55, 164, 2411, 2414):
-            try:
-                datasets.append(file.read_sets(index))
-            except Exception as error:  # pyuff raises nothing narrower.
-                raise InputError(
-                    f"dataset {index + 1} (type {kind}) is damaged, or in a form that pyuff does "
-                    "not read, such as six complex values a node"
-                ) from error
-    return datasets
+    with TemporaryDirectory() as folder:
+        (tidy := Path(folder, "survey.unv")).write_bytes(content)
+        file = pyuff.UFF(str(tidy))
+        kinds = enumerate(file.get_set_types())
+        return [_dataset(file, index) for index, kind in kinds if kind in (15, 55, 164, 2411, 2414)]
+
+
+def _dataset(file: Any, index: int) -> Dataset:
+    try:
+        return dict(file.read_sets(index))
+    except Exception as error:  # pyuff raises nothing narrower.
+        raise InputError(
+            f"dataset {index + 1} (type {file.get_set_types()[index]}) is damaged, or in a form "
+            "that pyuff does not read, such as six complex values a node"
+        ) from error
 
 
 def _mode(dataset: Dataset) -> _Mode | None:

@@ -14,6 +14,7 @@ from spanwatch.modal.elements import bending_stiffness, consistent_mass
 from spanwatch.modal.survey import Survey
 
 BANDWIDTH = 3
+_MOST_SPANS = 40
 _RIGID = 1e10  # A rigid support's spring, in units of EI / span³.
 
 
@@ -132,6 +133,8 @@ def support_positions(spans: object) -> Floats:
     lengths = as_floats(spans, "spans", ndim=(0, 1)).ravel()
     if (lengths <= 0).any():
         raise InputError(f"spans must be positive lengths in metres; got {lengths.tolist()}")
+    if len(lengths) > _MOST_SPANS:
+        raise InputError(f"a beam can have at most {_MOST_SPANS} spans; got {len(lengths)}")
     return np.append(0.0, np.cumsum(lengths))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwatch.core.arrays import Booleans, Floats
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.modal.beam import Beam, vibrate
 from spanwatch.modal.causes import (
     Candidates,
@@ -66,13 +66,19 @@ def explain(paired: PairedModes, fit: Fit | None, given: Given) -> Explanation:
 
     beam = fit.vibration.beam
     found = _weigh(paired, noise, fit, np.zeros(len(beam.lengths), np.bool_))
-    if found.weights.sum() < _HINT:
+    large = np.abs(change[:, :-1]).max() > _LINEAR_CHANGE
+    estimated = noise.stated.shape_source == "estimated"
+    # A large change inflates the noise that is estimated from it, and so can hide itself.
+    hidden = large and estimated and found.weights.sum() < 0.5
+    if found.weights.sum() < _HINT and not hidden:
         return Explanation(found, noise)
-    bending, shear = _added_flexibility(found, beam)
+    problem = found.scenes[0].problem
+    members, sizes = _closest(problem) if hidden else (found.members[0], found.sizes[0])
+    bending, shear = _added_flexibility(problem.candidates, members, sizes, beam)
     focus = _focus(bending)
-    if large := np.abs(change[:, :-1]).max() > _LINEAR_CHANGE:
+    if large:
         fit = _halfway(paired, fit, bending, shear)
-    if estimated := noise.stated.shape_source == "estimated":
+    if estimated:
         explained = fit.sensitivity.bending @ bending + fit.sensitivity.shear @ shear
         noise = noise_model(paired, given, change - explained)
     if large or estimated or focus.any():
@@ -119,12 +125,21 @@ def _focus(added: Floats) -> Booleans:
     return np.asarray(np.convolve(changed > 2.5, np.ones(5), "same") > 0)
 
 
-def _added_flexibility(found: Posterior, beam: Beam) -> tuple[Floats, Floats]:
-    """Each element's relative gain in bending and in shear flexibility, by the best set."""
-    causes, members = found.scenes[0].problem.candidates, found.members[0]
+def _closest(problem: Problem) -> tuple[Integers, Floats]:
+    """The one cause that fits best, and its size, by least squares and so with no caution."""
+    effects = problem.candidates.effects
+    pulls, squares = problem.change @ effects, (effects**2).sum(axis=0) + 1e-3
+    best = (pulls**2 / squares).argmax(keepdims=True)
+    return best, pulls[best] / squares[best]
+
+
+def _added_flexibility(
+    causes: Candidates, members: Integers, sizes: Floats, beam: Beam
+) -> tuple[Floats, Floats]:
+    """Each element's relative gain in bending and in shear flexibility."""
     centres = beam.centres[:, None]
     inside = (causes.starts[members] < centres) & (centres < causes.ends[members])
-    sizes = np.maximum(found.sizes[0], -0.9)
+    sizes = np.maximum(sizes, -0.9)
     return inside @ sizes, inside @ (sizes * (causes.kinds[members] == Kind.SECTION))
 
 

@@ -134,7 +134,9 @@ def _from_roughness(change: Floats) -> Floats:
     rough = change[:, (change.shape[1] + 1) // 3 :]
     own, count = (rough**2).mean(axis=1), rough.shape[1]
     # Other modes lend a few degrees of freedom, against a mode that looks quiet by chance.
-    return np.asarray((count * own + 4 * np.median(own)) / (count + 4) * _caution(rough.size))
+    variances = (count * own + 4 * np.median(own)) / (count + 4)
+    # A fitted site takes about three degrees of freedom out of the change.
+    return np.asarray(variances * _caution(rough.size) * (1 + 3 / rough.size))
 
 
 def _per_mode(noise: object, paired: PairedModes, name: str, ndim: tuple[int, ...]) -> Floats:

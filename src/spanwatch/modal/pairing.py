@@ -14,6 +14,8 @@ Surveys = Survey | Sequence[Survey]
 
 _LEAST_MAC = 0.7
 _LEAST_SENSORS = 3
+# Noise covariances grow with the square of the sensors, for each mode.
+_MOST_SENSORS, _MOST_VALUES = 1000, 10_000
 # Two positions are one sensor's if they differ by less than this share of the closest spacing.
 _SAME_PLACE = 0.01
 # Few sensors make distant modes look alike, so a pair's ln frequency ratio must be near the rest's.
@@ -136,10 +138,16 @@ def pair_modes(before: Surveys, after: Surveys) -> PairedModes:
 
 
 def _as_list(surveys: Surveys, name: str) -> list[Survey]:
-    listed = list(surveys) if isinstance(surveys, Sequence) else [surveys]
-    if not listed or not all(isinstance(survey, Survey) for survey in listed):
+    several = list(surveys) if isinstance(surveys, Sequence) else [surveys]
+    if not several or not all(isinstance(survey, Survey) for survey in several):
         raise InputError(f"{name} must be a Survey or a list of them; got {surveys!r:.60}")
-    return listed
+    for sensors, modes in (survey.shapes.shape for survey in several):
+        if sensors > _MOST_SENSORS or sensors * modes > _MOST_VALUES:
+            raise InputError(
+                f"{name} has {sensors} sensors and {modes} modes; the limits are {_MOST_SENSORS} "
+                f"sensors and {_MOST_VALUES} values: average neighbours, or keep the lowest modes"
+            )
+    return several
 
 
 def _hertz(survey: Survey) -> Floats:

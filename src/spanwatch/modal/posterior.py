@@ -107,7 +107,10 @@ def damage_sites(found: Posterior) -> tuple[Site, ...]:
         own = np.where(owner == index, strengths, 0.0)
         rows = np.flatnonzero(own.any(axis=1))
         sites.append(_site(found, rows, own[rows].argmax(axis=1), anchor))
-    return tuple(sorted(sites, key=lambda site: -site.added_flexibility))
+    first, *others = sorted(sites, key=lambda site: -site.added_flexibility)
+    # A small and doubtful site beside a large one is more likely an error of the model.
+    small = first.added_flexibility / 5
+    return first, *(s for s in others if s.probability > 0.95 or s.added_flexibility > small)
 
 
 def _densest(places: Floats, weights: Floats, reach: float) -> Floats:

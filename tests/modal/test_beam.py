@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spanwatch.modal import Beam, real_shapes
+from spanwatch.modal.beam import sensor_matrix, vibrate
+from spanwatch.modal.sensitivity import sensitivity
+from spanwatch.simulate.beam import SISHUI_SPANS, as_built, sensor_layout, sishui_beam
+
+
+def test_sishui_frequencies_are_the_papers():
+    beam = sishui_beam()
+    np.testing.assert_allclose(beam.survey(beam.nodes).frequencies, [7.4894, 11.636, 13.03], 5e-4)
+
+
+def test_a_slender_span_has_the_textbook_modes():
+    positions = np.array([0.77, 3.1, 4.44, 8.02])
+    survey = Beam.uniform(10, element=0.1, bending=4.0, mass=9.0).survey(positions)
+    order = np.arange(1, 4)
+    np.testing.assert_allclose(survey.frequencies, np.pi * order**2 / 200 * 2 / 3, rtol=1e-3)
+    exact = np.sqrt(2 / 90) * np.sin(np.pi * np.outer(positions / 10, order))
+    np.testing.assert_allclose(np.abs(survey.shapes), np.abs(exact), atol=2e-4)
+
+
+@pytest.mark.parametrize("cause", ["bending", "shear", "vertical", "rotational"])
+def test_sensitivities_equal_finite_differences(cause):
+    beam, positions = as_built(sishui_beam(), seed=0), sensor_layout(SISHUI_SPANS, 9)
+    base = vibrate(beam, 3)
+    shapes = real_shapes(sensor_matrix(beam, positions) @ base.vectors)
+    values, place = getattr(beam, cause).copy(), 2 if cause in ("vertical", "rotational") else 33
+    values[place] /= 1.003
+    step = {
+        "vertical": 0.003 / beam.vertical[2],
+        "rotational": values[2] - beam.rotational[2],
+    }.get(cause, 0.003)
+    moved = vibrate(replace(beam, **{cause: values}), 3, base.subspace)
+    after = real_shapes(sensor_matrix(beam, positions) @ moved.vectors)
+    change = after * np.sign((after * shapes).sum(axis=0)) - shapes
+
+    slopes = step * getattr(sensitivity(base, np.arange(3), positions, shapes), cause)[..., place].T
+    unscaled = slopes[:-1] - shapes * (slopes[:-1] * shapes).mean(axis=0)
+    np.testing.assert_allclose(unscaled, change, atol=0.01 * np.abs(change).max())
+    np.testing.assert_allclose(slopes[-1], np.log(moved.frequencies / base.frequencies), rtol=0.01)
+
+
+def test_damage_off_the_grid_adds_the_same_flexibility():
+    beam = sishui_beam()
+    added = beam.bending / beam.damaged(7.1, 0.2).bending - 1
+    assert added @ beam.lengths == pytest.approx(0.25 * 0.5)
+    assert np.count_nonzero(added) == 2
