@@ -93,6 +93,23 @@ def test_ctrl_c_ends_quietly(run, monkeypatch):
     assert run("detect healthy.csv") == (130, "", "spanwatch: interrupted\n")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_swallowed_ctrl_c_still_ends_the_command():
+    code = inspect.cleandoc("""
+        import contextlib, signal, time
+        from spanwatch.cli import interrupts
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupts._GRACE_SECONDS = 0.01
+        with interrupts.stopping_on_ctrl_c():
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            time.sleep(60)
+    """)
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "spanwatch: interrupted\n")
+
+
 def test_progress_goes_to_a_watched_stderr_only(monkeypatch, capsys):
     class Screen(io.StringIO):
         def isatty(self):

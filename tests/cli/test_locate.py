@@ -44,7 +44,7 @@ def test_without_spans_no_site_is_named(run):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [("--spans 15;20", "--spans"), ("--before-where state", "COLUMN=VALUE")]
+    ("options", "cause"), [("--spans 15;20", "--spans"), ("--before-where state", "--before-where")]
 )
 def test_bad_options_are_named(run, options, cause):
     assert cause in run(f"locate before0.csv after.csv {options}").error

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+from spanwatch.cli.interrupts import stopping_on_ctrl_c
 from spanwatch.cli.terminal import Status, note
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the one in `sys.argv`, and return its exit status."""
     try:
-        from spanwatch.cli.app import run  # Here, so that an early Ctrl-C is caught too.
+        with stopping_on_ctrl_c():
+            from spanwatch.cli.app import run  # Here, so that an early Ctrl-C is caught too.
 
-        status = run(arguments)
+            status = run(arguments)
     except KeyboardInterrupt:
         status = Status.INTERRUPTED
     if status == Status.INTERRUPTED:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import spanwatch as sw
 from spanwatch.cli import options, terminal
+from spanwatch.cli.interrupts import let_ctrl_c_end_waits
 from spanwatch.cli.options import FILES, Alarm, Clustering, Columns, Reading, text
 from spanwatch.cli.terminal import Status
 from spanwatch.report.outline import Section
@@ -38,6 +39,7 @@ def fleet(
 
     keywords = options.given(**vars(columns)) | records.alarm_keywords(alarm, reading)
     keywords |= clustering.keywords() | {"read": reading.keywords()}
+    let_ctrl_c_end_waits()
     with terminal.progress():
         result = sw.fleet(files, scheduler=scheduler, workers=workers, **keywords)
     if json:

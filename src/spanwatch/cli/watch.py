@@ -71,17 +71,11 @@ class Run:
         return monitor
 
     def _feed(self, monitor: "sw.Monitor") -> tuple[list[Change], Detection]:
-        declared = monitor.result().events if self.events else ()
-        for event in dict.fromkeys(self.events):
-            if event not in declared:
-                monitor.declare(event)
+        for event in self.events:
+            monitor.declare(event)
         if (source := self.source) is None:
             return [], monitor.result()
-        news = [
-            change
-            for times, values in source.chunks()
-            for change in monitor.update(sw.Record(values, times, source.names, source.units))
-        ]
+        news = monitor.update(source)
         result = monitor.result()
         notes = [note for note in source.notes if note.sensor in (None, *monitor.names)]
         return news, replace(result, notes=(*notes, *result.notes))

@@ -45,6 +45,7 @@ def plot_eigenvalues(ax: Axes, clusters: WindowClusters) -> None:
     ax.plot(ranks, stick, color=style.INK, linewidth=1, label="Paper's rule")
     ax.plot(ranks, stick * len(values), "--", color=style.GREY, linewidth=1, label="Broken stick")
     ax.axhline(1, color=style.GREY, linewidth=1, linestyle=":", label="Kaiser")
+    ax.update_datalim([(1, 0.1)])  # So that there are always two ticks.
     ax.set_yscale("log")
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.minorticks_off()

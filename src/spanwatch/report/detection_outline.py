@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from spanwatch.report.outline import Outline, Row, Section
-from spanwatch.report.words import counted, listed, moment, odds, percent, quantity, size
+from spanwatch.report.words import counted, listed, moment, odds, percent, period, quantity, size
 from spanwatch.static.events import Event
 from spanwatch.static.findings import Change, Detection, Excursion, Trend
 from spanwatch.static.source import ColumnRole, Note
@@ -26,6 +26,7 @@ _STATUSES = {
     "withdrawn": "It was withdrawn: further readings did not bear it out.",
 }
 _ABRIDGED = "The clearest follow in full."
+_LOAD_DEPENDENT = "The shift varies with the loads; its mean is given."
 _ONE_SENSOR = "Only one sensor shows it, so the fault may be that sensor's: check it first."
 
 
@@ -82,7 +83,7 @@ def _clearest(
 ) -> str:
     """The sensor that shows a finding best, with how far it moved."""
     moved = [f"{name} {quantity(sizes[name], units.get(name, ''))}" for name in finding.sensors]
-    return listed(moved, 1)
+    return "".join(moved[:1]) + (f" (of {len(moved)} sensors)" if moved[1:] else "")
 
 
 def _change_section(change: Change, units: Mapping[str, str]) -> Section:
@@ -93,6 +94,7 @@ def _change_section(change: Change, units: Mapping[str, str]) -> Section:
     if change.status != "withdrawn":
         sentences.append(_by_chance(change.p_value, "so strong a change"))
         sentences.append(_ONE_SENSOR if change.single_sensor else "")
+        sentences.append(_LOAD_DEPENDENT if change.load_dependent else "")
     rows = [
         (name, quantity(change.shift[name], units.get(name, ""), change.uncertainty[name]))
         for name in change.sensors
@@ -129,7 +131,9 @@ def _shortened(title: str, sentences: Sequence[str], header: Row, rows: Sequence
 
 
 def _period(finding: Trend | Excursion) -> str:
-    return f"{moment(finding.start, finding.row)} to {moment(finding.end, finding.end_row)}"
+    if finding.start is None or finding.end is None:
+        return f"row {finding.row} to {finding.end_row}"
+    return period(finding.start, finding.end)
 
 
 def _findings(detection: Detection) -> Iterator[Section]:
@@ -162,13 +166,13 @@ def _findings(detection: Detection) -> Iterator[Section]:
 
 
 def _facts(detection: Detection) -> Iterator[Row]:
-    if detection.start is not None:
-        yield "Period", f"{moment(detection.start)} to {moment(detection.end)}"
+    if detection.start is not None and detection.end is not None:
+        yield "Period", period(detection.start, detection.end)
     if detection.rows:
         yield "Readings", counted(detection.rows, "row")
-    if detection.sensors:
+    if detection.sensors and not detection.confirm:
         yield "Sensors", str(len(detection.sensors))
-    if detection.loads:
+    if detection.loads and not detection.confirm:
         yield "Loads", str(len(detection.loads))
 
 

@@ -90,7 +90,7 @@ def _modes(location: Location) -> Section:
             str(mode + 1),
             f"{hertz[i]:.4g} Hz, {quantity(round(changes[i], 2))}%"
             if changes[i] > -100
-            else "none",
+            else "not given",
             f"{paired.mac[i]:.4f}",
             percent(location.noise.shape[i]),
         )

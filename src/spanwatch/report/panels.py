@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from spanwatch.modal.findings import Location
 from spanwatch.report import beam, clustering, series
 from spanwatch.report.detection_outline import telling_sensors
-from spanwatch.report.words import counted
 from spanwatch.static.findings import Detection
 from spanwatch.static.replay import Replay
 
@@ -60,7 +59,7 @@ def detection_groups(detection: Detection, replay: Replay | None) -> Iterator[Gr
 def _sensor_panels(detection: Detection) -> Iterator[Panel]:
     if (count := len(detection.sensors)) > 1:
         yield Panel(
-            f"All {counted(count, 'sensor')}, normalised",
+            "Every sensor, normalised",
             "Red is higher than expected, blue lower, and grey has no readings. A lasting change "
             "shows as a colour that starts and stays.",
             partial(series.plot_overview, detection=detection),

@@ -44,6 +44,14 @@ def moment(time: "np.datetime64 | None", row: int | None = None) -> str:
     )
 
 
+def period(start: "np.datetime64", end: "np.datetime64") -> str:
+    """From one time to another; by their dates alone, if those are more than two days apart."""
+    first, last = start.astype("datetime64[D]"), end.astype("datetime64[D]")
+    if (last - first).astype(int) > 2:
+        return f"{first} to {last}"
+    return moment(start) if start == end else f"{moment(start)} to {moment(end)}"
+
+
 def quantity(value: float, unit: str = "", uncertainty: float | None = None) -> str:
     """A signed value to three figures, or to the second figure of its uncertainty."""
     if not math.isfinite(value):
