@@ -26,7 +26,6 @@ Fill = Callable[[Table, Block, Array], bool]
 TILE, ROWS = 256, 4
 # Sums of squares of dissimilarities up to this cannot overflow.
 LARGEST = 1e100
-_SIGN_BIT = np.uint64(2**63)
 
 
 @kernel(fastmath=("contract",))
@@ -41,7 +40,7 @@ def add(total: float, term: float) -> float:
 
 @kernel()
 def keep_largest(total: float, term: float) -> float:
-    return total if (term <= total) | np.isnan(total) else term  # A NaN must come through.
+    return max(total, term)
 
 
 @kernel()
@@ -117,13 +116,12 @@ def fill(phi: Callable[..., float], fold: Fold, table: Table, block: Block, out:
 
 
 def compile_fill(phi: Phi, fold: Fold) -> Fill:
-    """The loop around a user's compiled `phi`. A negative φ comes out as infinity."""
+    """The loop around a user's compiled `phi`. A negative or NaN φ comes out as infinity."""
 
     @kernel(cache=False)
     def checked(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
-        value = np.float64(phi(a_lower, a_upper, b_lower, b_upper))
-        # Passes −0.0 too. Comparing bits leaves the floating-point units to φ.
-        return value if value.view(np.uint64) <= _SIGN_BIT else np.inf
+        value = phi(a_lower, a_upper, b_lower, b_upper)
+        return value if value >= 0 else np.inf
 
     @kernel(cache=False)
     def fill_custom(table: Table, block: Block, out: Array) -> bool:

@@ -1,8 +1,8 @@
 """Nearest neighbours from blocks of the upper triangle, each read once and in order.
 
-Of equally near neighbours j, object i takes the one with the least i XOR j. Both ends of a pair
-rank it alike, so the outcome does not depend on the order of the blocks, and a crowd of equals
-falls into many mutual pairs at once.
+A pair is ordered by its rank, which stands for its dissimilarity, and then by a key, mostly
+i XOR j. Both of its ends order it alike, so the outcome does not depend on the order of the blocks,
+and a crowd of equals falls into many mutual pairs at once.
 """
 
 from typing import Any
@@ -21,6 +21,43 @@ NEVER = np.iinfo(np.int64).max
 def _rank(value: float) -> int:
     """Floats that are not negative order as their bits do, and integer minima vectorise."""
     return np.float64(abs(value)).view(np.int64)  # type: ignore[return-value]
+
+
+@kernel()
+def _lower_row(row: Array, ranks: Array) -> int:
+    least = NEVER
+    for k in range(len(row)):
+        rank = _rank(row[k])
+        least, ranks[k] = min(least, rank), min(ranks[k], rank)
+    return least
+
+
+@kernel()
+def lower(values: Array, rows: tuple[int, int], ranks: Array, partners: Array) -> None:
+    """Lower each object's rank to its nearest pair's, and name its first nearest if that is later.
+
+    A mutual pair is found from its earlier end, so columns need no partners; that halves the work.
+    """
+    stop = 0
+    for i in range(rows[0], rows[1]):
+        start, stop = stop, stop + len(ranks) - i - 1
+        row = values[start:stop]
+        least = _lower_row(row, ranks[i + 1 :])
+        if least <= ranks[i]:
+            first = len(row)
+            for k in range(len(row)):
+                first = min(first, k if _rank(row[k]) == least else NEVER)
+            ranks[i], partners[i] = least, i + 1 + first
+
+
+@kernel()
+def pair_up(ranks: Array, partners: Array) -> Array:
+    """For each object, the earlier one to merge with, or −1: each is as near as the other has."""
+    firsts = np.full(len(ranks), -1)
+    for i, j in enumerate(partners):
+        if j != NEVER and ranks[i] == ranks[j] and firsts[i] < 0 and firsts[j] < 0:
+            firsts[j] = i
+    return firsts
 
 
 @kernel()

@@ -80,7 +80,7 @@ def test_one_object_and_one_variable():
         ([[0], [1]], [[1, 1], [2, 2]], {}, "shape"),
         ([], [], {}, "empty"),
         ([0, 1], [1, 1e308], {}, "within"),
-        ([0, 1], [1, 1e200], {"scale": "none"}, "larger units"),
+        ([0, 1], [1, 1e120], {"scale": "none"}, "larger units"),
         ([0, 1], [1, 2], {"metric": "euclid"}, "got 'euclid'"),
         ([0, 1], [1, 2], {"metric": max}, "wrap it"),
         ([0, 1], [1, 2], {"gamma": 0.6}, "got 0.6"),

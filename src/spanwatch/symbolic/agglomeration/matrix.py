@@ -4,17 +4,17 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats, read_only
 from spanwatch.core.threads import run_blocks
-from spanwatch.symbolic.agglomeration.nearest import Nearest
+from spanwatch.symbolic.agglomeration.nearest import Mutual
 from spanwatch.symbolic.agglomeration.plan import Plan, renamed, report_left
 from spanwatch.symbolic.pairs import Pairs, Values, pair_count, row_blocks, row_offset
 from spanwatch_kernels import linkage as kernels
 
 # A round must merge this share of the clusters. The matrices then shrink geometrically, which
 # keeps the time O(N²), and at about this share the chain is as quick.
-_WORTH_A_ROUND = 0.06
+_WORTH_A_ROUND = 0.04
 # A smaller matrix stays in the processor's cache, where the chain is the quicker.
 _FEWEST_FOR_A_ROUND = 2500
-_PAIRS_PER_BLOCK = 2**18
+_PAIRS_PER_BLOCK = 2**19
 
 
 def chain_bytes(slots: int) -> int:
@@ -99,9 +99,9 @@ class _Rounds:
             self._ours, self.squares = True, False
             report_left(len(self.sizes), self.objects)
 
-    def _search(self) -> Nearest:
+    def _search(self) -> Mutual:
         count = len(self.sizes)
-        nearest = Nearest(count)
+        nearest = Mutual(count)
 
         def read(rows: range) -> None:
             nearest.offer(self.matrix[row_offset(count, rows.start) :], rows)
@@ -109,8 +109,8 @@ class _Rounds:
         run_blocks(read, row_blocks(count, _PAIRS_PER_BLOCK), self._plan.workers)
         return nearest
 
-    def _round(self, nearest: Nearest) -> kernels.Round:
-        firsts, seconds, heights = nearest.mutual()
+    def _round(self, nearest: Mutual) -> kernels.Round:
+        firsts, seconds, heights = nearest.pairs()
         sizes = self.sizes.copy()
         sizes[seconds] += sizes[firsts]
         sizes[firsts] = 0
@@ -120,10 +120,10 @@ class _Rounds:
         parts = self.sizes[firsts], self.sizes[seconds]
         return kernels.Round(lasts, places, firsts, heights, *parts, self.sizes, sizes[lasts])
 
-    def _shrink(self, merging: kernels.Round, smaller: Values) -> Nearest:
+    def _shrink(self, merging: kernels.Round, smaller: Values) -> Mutual:
         """Fill `smaller`, and search each block of it while that is still in the cache."""
         count, method, matrix = len(merging.sizes), self._plan.method, read_only(self.matrix)
-        nearest = Nearest(count)
+        nearest = Mutual(count)
 
         def write(rows: range) -> None:
             run = smaller[row_offset(count, rows.start) :]

@@ -1,4 +1,4 @@
-"""Each object's nearest neighbour, gathered from blocks that threads read in any order."""
+"""Nearest neighbours, gathered from blocks that threads read in any order."""
 
 import threading
 from functools import reduce
@@ -38,25 +38,19 @@ class Least:
         return reduce(lesser, self.each())
 
 
-class Nearest:
-    """The search for each object's nearest in another group; by default each is its own group."""
+class Mutual:
+    """The search for pairs of mutual nearest neighbours."""
 
-    def __init__(self, objects: int, groups: Integers | None = None) -> None:
-        self._objects = np.arange(objects)
-        self._groups = self._objects if groups is None else groups
+    def __init__(self, objects: int) -> None:
         self._least = Least(objects)
 
     def offer(self, run: Values, rows: range) -> None:
         """Consider `rows` of the condensed matrix, with which `run` starts."""
-        kernels.offer(read_only(run), (rows.start, rows.stop), self._groups, *self._least.own())
+        kernels.lower(read_only(run), (rows.start, rows.stop), *self._least.own())
 
-    def found(self) -> tuple[Integers, Floats]:
-        """Each object's nearest, and their dissimilarity."""
-        ranks, keys = self._least.overall()
-        return keys ^ self._objects, ranks.view(np.float64)
-
-    def mutual(self) -> tuple[Integers, Integers, Floats]:
-        """The first, the last (ascending) and the dissimilarity of mutually nearest pairs."""
-        partners, distances = self.found()
-        lasts = np.flatnonzero((partners[partners] == self._objects) & (partners < self._objects))
-        return partners[lasts], lasts, distances[lasts]
+    def pairs(self) -> tuple[Integers, Integers, Floats]:
+        """Each pair's first, its last (ascending) and their dissimilarity."""
+        ranks, partners = self._least.overall()
+        firsts = kernels.pair_up(ranks, partners)
+        lasts = np.flatnonzero(firsts >= 0)
+        return firsts[lasts], lasts, ranks[lasts].view(np.float64)

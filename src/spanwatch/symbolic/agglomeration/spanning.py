@@ -6,7 +6,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.core.threads import run_blocks
-from spanwatch.symbolic.agglomeration.nearest import Least, Nearest, lesser
+from spanwatch.symbolic.agglomeration.nearest import Least, lesser
 from spanwatch.symbolic.agglomeration.plan import Plan
 from spanwatch.symbolic.pairs import Pairs, StoredPairs, Values, row_blocks
 from spanwatch_kernels import neighbours as kernels
@@ -22,11 +22,20 @@ def spanning_tree(pairs: Pairs, plan: Plan) -> Floats:
         if 16 < count <= pairs.objects // 16 and 128 * count**2 <= plan.room:
             edges.append(_span_groups(pairs, groups, count, plan))
             break
-        nearest = Nearest(pairs.objects, groups)
-        _sweep(pairs, nearest.offer, plan, 16 * pairs.objects)
-        edges.append(kernels.join_groups(groups, *nearest.found()))
+        edges.append(_join_nearest(pairs, groups, plan))
         count -= len(edges[-1])
     return np.concatenate(edges)
+
+
+def _join_nearest(pairs: Pairs, groups: Integers, plan: Plan) -> Floats:
+    least = Least(pairs.objects)
+
+    def offer(run: Values, rows: range) -> None:
+        kernels.offer(run, (rows.start, rows.stop), groups, *least.own())
+
+    _sweep(pairs, offer, plan, 16 * pairs.objects)
+    ranks, keys = least.overall()
+    return kernels.join_groups(groups, keys ^ np.arange(pairs.objects), ranks.view(np.float64))
 
 
 def _span_groups(pairs: Pairs, groups: Integers, count: int, plan: Plan) -> Floats:
