@@ -7,6 +7,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from time import perf_counter
 from typing import Any, get_args
 
@@ -17,15 +18,17 @@ HEADER = """\
 |---|---|--:|--:|--:|--:|--:|--:|"""
 
 
-def best_time(call: Callable[[], Any], seconds: float, first: float = float("inf")) -> float:
-    """The quickest of the calls that fit in `seconds`, counting a `first` one already made."""
-    best, spent = first, first if first < float("inf") else 0.0
-    while spent < seconds:
+LAPS = 4
+
+
+def best_time(call: Callable[[], Any], seconds: float) -> float:
+    """The quickest of the calls that start within `seconds`."""
+    elapsed: list[float] = []
+    while sum(elapsed) < seconds:
         start = perf_counter()
         call()
-        elapsed = perf_counter() - start
-        best, spent = min(best, elapsed), spent + elapsed
-    return best
+        elapsed.append(perf_counter() - start)
+    return min(elapsed)
 
 
 def duration(seconds: float) -> str:
@@ -43,12 +46,18 @@ def run(case: Case, seconds: float) -> tuple[str, bool]:
     answer = race.ours(2)  # Compiles, so it is not timed.
     start = perf_counter()
     expected = race.peer()
-    first = perf_counter() - start
+    peer = peer_spent = perf_counter() - start
     race.check(answer, expected)
     del answer, expected
-    # A peer's first call may pay for its imports, so only a slow one is left unrepeated.
-    peer = first if first > 10 * seconds else min(first, best_time(race.peer, seconds))
-    two, one = (best_time(partial(race.ours, workers), seconds) for workers in (2, 1))
+    # The sides take turns, so that a slow spell of the machine falls on all of them.
+    two = one = inf
+    for lap in range(LAPS):
+        two = min(two, best_time(partial(race.ours, 2), seconds / LAPS))
+        if lap % 2 == 0:
+            one = min(one, best_time(partial(race.ours, 1), seconds / LAPS))
+        if peer_spent < 6 * seconds:  # A slow peer gets fewer turns.
+            peer = min(peer, best_time(race.peer, seconds / LAPS))
+            peer_spent += peer
     met = case.target is None or peer / two >= case.target
     target = "" if case.target is None else f"{case.target:.3g}×{'' if met else ' **missed**'}"
     cells = (

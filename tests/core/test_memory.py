@@ -1,7 +1,7 @@
 import pytest
 
 from spanwatch import InputError
-from spanwatch.core import memory
+from spanwatch.core import groups, memory
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_available_memory_heeds_control_groups(tmp_path, monkeypatch, own, files
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(memory, "_MEMINFO", tmp_path / "meminfo")
-    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "_GROUP_ROOT", tmp_path)
+    monkeypatch.setattr(groups, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(groups, "_ROOT", tmp_path)
     assert memory.available_memory() == room
 
 

@@ -9,17 +9,16 @@ from numbers import Real
 from pathlib import Path
 
 from spanwatch.core.errors import InputError
+from spanwatch.core.groups import group_folders
 
 Memory = str | int | float | None
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _MEMINFO = Path("/proc/meminfo")
-_OWN_GROUPS = Path("/proc/self/cgroup")
-_GROUP_ROOT = Path("/sys/fs/cgroup")
-# By controller name (version 2 has none): the limit, the use, and the reclaimable part of the use.
+# By version of the control groups: the limit, the use, and the reclaimable part of the use.
 _GROUP_FILES = {
-    "": ("memory.max", "memory.current", "inactive_file"),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    2: ("memory.max", "memory.current", "inactive_file"),
+    1: ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
 # Asking the system takes longer than work on this many bytes does.
 ALWAYS_AVAILABLE = 64 * 2**20
@@ -83,16 +82,11 @@ def _machine_room() -> float:
 
 def _group_rooms() -> Iterator[int]:
     """The room under the limit of each control group above this process."""
-    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
-    for _, controller, group in (line.split(":", 2) for line in lines):
-        if controller not in _GROUP_FILES:
-            continue
-        limit, use, reclaimable = _GROUP_FILES[controller]
-        own = Path(group.lstrip("/"))
-        for folder in (_GROUP_ROOT / controller / level for level in (own, *own.parents)):
-            with suppress(OSError, ValueError):  # Not mounted here, or a limit of "max".
-                room = int((folder / limit).read_text()) - int((folder / use).read_text())
-                yield room + _counters(folder / "memory.stat").get(reclaimable, 0)
+    for version, folder in group_folders("memory"):
+        limit, use, reclaimable = _GROUP_FILES[version]
+        with suppress(OSError, ValueError):  # Not mounted here, or a limit of "max".
+            room = int((folder / limit).read_text()) - int((folder / use).read_text())
+            yield room + _counters(folder / "memory.stat").get(reclaimable, 0)
 
 
 def _counters(path: Path) -> dict[str, int]:

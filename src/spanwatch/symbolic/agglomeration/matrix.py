@@ -13,7 +13,7 @@ from spanwatch_kernels import linkage as kernels
 # keeps the time O(N²), and at about this share the chain is as quick.
 _WORTH_A_ROUND = 0.04
 # A smaller matrix stays in the processor's cache, where the chain is the quicker.
-_FEWEST_FOR_A_ROUND = 2500
+_FEWEST_FOR_A_ROUND = 1500
 _PAIRS_PER_BLOCK = 2**19
 
 
