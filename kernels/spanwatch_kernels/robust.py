@@ -107,6 +107,34 @@ def fill_conditionally(rows: Floats, precision: Floats, spread: Floats) -> None:
                 spread[holes[one], holes[other]] += inverse[one, other]
 
 
+@kernel()
+def close_holes(series: Floats, steps: Floats, places: Floats, longest: int) -> None:
+    """Fill each column's holes of up to `longest` rows by following `steps` from its readings.
+
+    `steps[i]` leads from row i to the next. What is left over at a hole's far side is spread evenly
+    over `places`. A hole at either end has no far side, and counts as longer than any other.
+    """
+    rows, columns = series.shape
+    last = np.full(columns, -1)
+    for stop in range(rows + 1):
+        for column in range(columns):
+            if stop < rows and np.isnan(series[stop, column]):
+                continue
+            start, last[column] = last[column], stop
+            inside = start >= 0 and stop < rows
+            if stop - start == 1 or (stop - start - 1 if inside else rows) > longest:
+                continue
+            level = series[start, column] if start >= 0 else 0.0
+            for row in range(start + 1, stop):
+                level += steps[row - 1, column] if row else 0.0
+                series[row, column] = level
+            if stop < rows:
+                left = series[stop, column] - level - steps[stop - 1, column]
+                for row in range(start + 1, stop):
+                    gone, whole = places[row] - places[start], places[stop] - places[start]
+                    series[row, column] += left * gone / whole if inside else left
+
+
 @kernel(inline=True)
 def _invert_part(matrix: Floats, picks: NDArray[np.int64], count: int, inverse: Floats) -> None:
     """Gauss-Jordan in place; a positive definite matrix needs no pivoting."""

@@ -51,9 +51,6 @@ def detect(
     source = as_source(data, times, names)
     columns = choose_columns(source, sensors, loads)
     result = Detection(
-        verdict="inconclusive",
-        alarm=False,
-        summary="",
         sensors=columns.sensors,
         loads=columns.loads,
         units=dict(zip(source.names, source.units, strict=True)),
@@ -77,7 +74,9 @@ def detect(
         rows=screened.rows,
         start=screened.when(screened.start) if dated else None,
         end=screened.when(screened.end) if dated else None,
-        block=spell_duration(grid.block) if grid.has_clock else f"{grid.block} rows",
+        block=spell_duration(grid.block)
+        if grid.has_clock
+        else f"{grid.block} row" + "s" * (grid.block > 1),
         notes=screened.notes + clusters.notes,
         separation=clusters.separation,
         labels=clusters.labels,
@@ -90,11 +89,9 @@ def detect(
 
 def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> Detection:
     sensors = len(screened.sensors)
-    slots = without_spikes(slots, sensors)
-    blocks = block_means(slots, sensors, grid)
-    reporter, notes = build(
-        blocks, slots, screened.sensors + screened.loads, sensors, grid, result.events
-    )
+    cleaned = without_spikes(slots, sensors)
+    blocks = block_means(cleaned, sensors, grid)
+    reporter, notes = build(blocks, cleaned, result, grid)
     if reporter is None:
         return inconclusive(
             result, f"no sensor has readings in {FEWEST_BLOCKS} blocks of {result.block}"

@@ -61,14 +61,16 @@ def check_events(events: Sequence[Event], columns: Sequence[str]) -> tuple[Event
     )
 
 
-def declare(events: Sequence[Event], sensors: Sequence[str], has_clock: bool) -> list[Declared]:
-    """The `events` that concern the `sensors` in use."""
+def declare(
+    events: Sequence[Event], sensors: Sequence[str], loads: Sequence[str], has_clock: bool
+) -> list[Declared]:
+    """The `events` that concern the columns in use. A load that steps frees every sensor."""
     declared = []
     for event in events:
         if has_clock == isinstance(event.time, int):
             wanted = "a date, as the record has stamps" if has_clock else "a row, without stamps"
             raise InputError(f"an event's time must be {wanted}; got {event.time}")
-        named = event.sensors or sensors
+        named = sensors if not event.sensors or set(event.sensors) & set(loads) else event.sensors
         if indices := tuple(index for index, name in enumerate(sensors) if name in named):
             declared.append(Declared(int(np.asarray(event.time).astype(np.int64)), indices))
     return declared

@@ -27,7 +27,7 @@ class Change(Result):
     p_value: the chance that a healthy record like this one shows so strong a change anywhere.
     strength: the evidence in standard deviations, which ranks changes of vanishing p-value.
     status: "provisional" until it has outlasted any frost.
-    sensors: those that shifted clearly, the clearest first.
+    sensors: those that shifted most, for their noise; the largest first.
     single_sensor: one channel alone explains it, so the fault may be the sensor's.
     shift, uncertainty: per sensor, in its units; the latter is one standard deviation.
     load_dependent: the response to the loads changed; `shift` is then the mean since the onset.
@@ -107,9 +107,9 @@ class Detection(Result):
     separation, labels, clusters: the paper's B, its partition of the windows, and how it got them.
     """
 
-    verdict: Verdict
-    alarm: bool
-    summary: str
+    verdict: Verdict = "inconclusive"
+    alarm: bool = False
+    summary: str = ""
     changes: tuple[Change, ...] = ()
     trends: tuple[Trend, ...] = ()
     excursions: tuple[Excursion, ...] = ()

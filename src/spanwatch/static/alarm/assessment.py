@@ -1,20 +1,23 @@
 """The alarm, from block means to a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
+from spanwatch.core.arrays import Booleans
 from spanwatch.core.errors import InputError
-from spanwatch.static.alarm.averaging import DAY, Grid
+from spanwatch.core.results import to_json
+from spanwatch.static.alarm.averaging import DAY, Cleaned, Grid
+from spanwatch.static.alarm.jumps import find_jumps
 from spanwatch.static.alarm.limits import smallest_steps
 from spanwatch.static.alarm.model import Model
 from spanwatch.static.alarm.reporting import Reporter, merged
 from spanwatch.static.alarm.search import Search
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.blocks import Block
-from spanwatch.static.events import Event, declare
+from spanwatch.static.events import Declared, declare
 from spanwatch.static.findings import Detection
 from spanwatch.static.source import Note
 
@@ -32,58 +35,65 @@ def check_rate(false_alarm_rate: float) -> float:
 
 
 def build(
-    blocks: Block,
-    slots: Block,
-    names: Sequence[str],
-    sensors: int,
-    grid: Grid,
-    events: Sequence[Event],
+    blocks: Block, cleaned: Cleaned, result: Detection, grid: Grid
 ) -> tuple[Reporter | None, list[Note]]:
-    """The model of the columns that have enough readings, and notes on those that have not."""
+    """The model of those columns of `result` that have enough readings, and notes on the rest."""
+    names = np.array(result.sensors + result.loads, dtype=object)
+    usable, notes = _usable(blocks, names, len(result.sensors))
+    columns, sensors = names[usable].tolist(), int(usable[: len(result.sensors)].sum())
+    if not sensors:
+        return None, []
+    blocks, cleaned = blocks._replace(values=blocks.values[:, usable]), cleaned.columns(usable)
+    events = declare(result.events, columns[:sensors], columns[sensors:], grid.has_clock)
+    jumps = find_jumps(cleaned, sensors, grid)
+    for tick, _, _, steps in (jump for jump in jumps if jump.loads.any()):
+        blocks.values[blocks.ticks >= tick, sensors:] -= steps
+        events.append(Declared(tick, tuple(range(sensors))))
+        load = columns[sensors + int(np.abs(steps).argmax())]
+        place = to_json(np.datetime64(tick, "us")) if grid.has_clock else f"row {tick}"
+        message = f"{load} jumps by {steps.sum():.3g} at {place} and no sensor follows; check it"
+        notes.append(Note("load step", message, load))
+    sensor_jumps = [jump for jump in jumps if not jump.loads.any()]
+    return Reporter(Model(blocks, sensors, grid, events), columns, cleaned, sensor_jumps), notes
+
+
+def _usable(blocks: Block, names: Iterable[str], sensors: int) -> tuple[Booleans, list[Note]]:
     values = blocks.values[~np.isnan(blocks.values[:, :sensors]).all(axis=1)]
     counts = np.count_nonzero(~np.isnan(values), axis=0)
-    is_sensor = np.arange(len(names)) < sensors
+    is_sensor = np.arange(len(counts)) < sensors
     enough = counts >= np.where(is_sensor, FEWEST_BLOCKS, _LOAD_COVERAGE * len(values))
     varies = np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
-    usable = enough & (varies | is_sensor)
+    sparse = "{} has readings in only {} of {} blocks; the alarm does not use it"
     notes = [
-        Note(
-            "sparse",
-            f"{name} has readings in only {count} of {len(values)} blocks; the alarm does not use it",
-            name,
-        )
+        Note("sparse", sparse.format(name, count, len(values)), name)
         for name, count, plenty in zip(names, counts, enough, strict=True)
         if not plenty
     ]
-    columns = [name for name, use in zip(names, usable, strict=True) if use]
-    used = columns[: usable[:sensors].sum()]
-    if not used:
-        return None, []
-    declared = declare(events, used, grid.has_clock)
-    blocks, slots = (part._replace(values=part.values[:, usable]) for part in (blocks, slots))
-    return Reporter(Model(blocks, len(used), grid, declared), columns, slots), notes
+    return enough & (varies | is_sensor), notes
 
 
 def assess(result: Detection, reporter: Reporter, search: Search) -> Detection:
     """`result`, with everything that `search` finds."""
-    found = merged(search.run(reporter.slots), reporter.model)
-    evidence = reporter.evidence(found)
-    grid = reporter.model.grid
+    found = merged(search.run(reporter.jumps), reporter.model)
+    evidence, grid, notes = reporter.evidence(found), reporter.model.grid, list(result.notes)
     if grid.has_clock and grid.block < DAY:
         found = [one for one in found if np.ptp(one.ramp) <= 1.5]
-        message = (
-            "the record is too short to tell slow movement from weather; only steps are judged"
+        notes.append(
+            Note("short", "too short to tell slow movement from weather; only steps count")
         )
-        result = replace(result, notes=(*result.notes, Note("short", message)))
+    if search.stirring:
+        notes.append(Note("recent", "the last readings depart from the rest; too few to judge yet"))
     changes = [reporter.change(one) for one in found if not one.is_trend]
     return concluded(
         replace(
             result,
             sensors=tuple(reporter.names),
+            loads=tuple(reporter.columns[len(reporter.names) :]),
             changes=tuple(replace(change, id=number) for number, change in enumerate(changes, 1)),
             trends=tuple(reporter.trend(one) for one in found if one.is_trend),
             excursions=reporter.excursions(found),
             detectable=dict(zip(reporter.names, smallest_steps(search).tolist(), strict=True)),
+            notes=tuple(notes),
             evidence=evidence,
         )
     )

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats, Integers
-from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
+from spanwatch.core.arrays import Booleans, Floats, Integers
+from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts, refit_holes
 from spanwatch.static.alarm.series import (
     fenced_means,
-    increments,
     interpolated,
     plain_means,
     robust_scale,
@@ -21,7 +20,8 @@ DAY = UNITS["day"]
 FEWEST_DAYS = 24
 SLOTS = 24
 _SHORT_BLOCKS = tuple(round(s * 10**6) for s in (21600, 3600, 600, 60, 10, 1, 0.1, 0.01, 0.001))
-_SPIKE = 5.5
+_SPIKE = 4.0  # Standard deviations of an increment, which has √2 times a reading's.
+_PASSES = 4
 _WELL_FILLED = 0.6
 
 
@@ -84,7 +84,24 @@ class SlotCollector:
         return joined([*self._closed, *(slot_means(rest, self._grid) for rest in self._open)])
 
 
-def without_spikes(slots: Block, sensors: int) -> Block:
+class Cleaned(NamedTuple):
+    """Spike-free `slots`; which are `read` by a sensor; and those, with their holes `filled`."""
+
+    slots: Block
+    read: Booleans
+    filled: Floats
+    precision: Floats
+
+    def columns(self, wanted: Booleans) -> "Cleaned":
+        """The same, for some of the columns."""
+        if wanted.all():
+            return self
+        covariance = np.linalg.inv(self.precision)[np.ix_(wanted, wanted)]
+        slots = self.slots._replace(values=self.slots.values[:, wanted])
+        return Cleaned(slots, self.read, self.filled[:, wanted], np.linalg.inv(covariance))
+
+
+def without_spikes(slots: Block, sensors: int) -> Cleaned:
     """Blank the readings that stand out from their neighbours and from the other columns.
 
     Loads are lent to the sensors' slots from their own nearest ones.
@@ -92,20 +109,24 @@ def without_spikes(slots: Block, sensors: int) -> Block:
     values = _with_aligned_loads(slots, sensors)
     read = ~np.isnan(values[:, :sensors]).all(axis=1)
     part = values[read]
-    for attempt in range(5 if len(part) > 8 else 0):
-        if attempt in (0, 2):  # Once more, when the worst spikes are gone.
-            precision = learn_precision(part)
-        own = own_parts(bridge_holes(part, precision), precision)[:, :sensors]
+    precision = learn_precision(part)
+    filled = bridge_holes(part, precision)
+    for attempt in range(_PASSES if len(part) > 8 else 0):
+        own = own_parts(filled, precision)[:, :sensors]
         own[np.isnan(part[:, :sensors])] = np.nan
-        scale = robust_scale(increments(own)) / np.sqrt(2.0)
-        size = np.nan_to_num(np.abs(own - running_medians(own, 2, 2)) / scale)
+        size = np.abs(own - running_medians(own, 2, 2)) / robust_scale(np.diff(own, axis=0))
         # A spike leaks into its neighbours' own parts, so each pass takes a row's worst only.
-        spikes = size > np.maximum(_SPIKE, 0.7 * size.max(axis=1, keepdims=True))
+        spikes = size > np.fmax(_SPIKE, 0.7 * np.fmax.reduce(size, axis=1, keepdims=True))
         if not spikes.any():
             break
         part[:, :sensors][spikes] = np.nan
+        if attempt < 2 and spikes.sum() > 0.002 * len(part):
+            precision = learn_precision(part)
+        filled = bridge_holes(part, precision)
     values[read] = part
-    return slots._replace(values=values)
+    return Cleaned(
+        slots._replace(values=values), read, refit_holes(part, filled, precision), precision
+    )
 
 
 def _with_aligned_loads(slots: Block, sensors: int) -> Floats:
@@ -121,21 +142,18 @@ def _with_aligned_loads(slots: Block, sensors: int) -> Floats:
     return values
 
 
-def block_means(slots: Block, sensors: int, grid: Grid) -> Block:
+def block_means(cleaned: Cleaned, sensors: int, grid: Grid) -> Block:
     """Each block's means, all over the same slots, so that linear relations between columns hold.
 
     A mean is missing where its column has far fewer readings than in the blocks around.
     """
-    keys = slots.ticks // grid.block
-    read = ~np.isnan(slots.values[:, :sensors]).all(axis=1)
+    slots, read, filled, _ = cleaned
+    keys, values = slots.ticks // grid.block, slots.values.copy()
+    values[read] = filled
     used = read | ~np.isin(keys, keys[read])  # Blocks of loads alone are the loads' history.
-    slots, keys, read = slots.part(used), keys[used], read[used]
-    firsts = edges_of(keys)[:-1]
+    slots, edges = slots.part(used), edges_of(keys[used])
+    firsts, means = edges[:-1], plain_means(values[used], edges)
     counts = np.add.reduceat(~np.isnan(slots.values), firsts, dtype=float)
-    values = slots.values.copy()
-    if read.sum() > len(np.unique(keys[read])) and np.isnan(values[read]).any():
-        values[read] = bridge_holes(values[read], learn_precision(values[read]))
-    means = plain_means(values, np.r_[firsts, len(values)])
     counts[counts == 0] = np.nan
     usual = running_medians(counts, 4, 4)
     means[~(counts >= np.where(usual > 3, _WELL_FILLED * usual, 1.0))] = np.nan

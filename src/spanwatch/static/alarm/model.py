@@ -11,7 +11,7 @@ from spanwatch.static.alarm.averaging import DAY, Grid
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.departures import deviations, find_departures
 from spanwatch.static.alarm.ramps import Design, Fit
-from spanwatch.static.alarm.series import plain_means, quantile
+from spanwatch.static.alarm.series import increments, plain_means, quantile, robust_scale
 from spanwatch.static.alarm.shifts import Shifts, attribute, whitened
 from spanwatch.static.alarm.terms import cycle_terms, load_terms
 from spanwatch.static.blocks import Block
@@ -20,6 +20,7 @@ from spanwatch.static.events import Declared
 YEAR = 365.25 * DAY
 HOLD_DAYS = 18  # Two weeks of frost, with its partial days and a margin.
 _FEWEST_HELD = 4
+_HUGE, _MOST_HUGE = 15.0, 8
 _FACTOR_DISCOUNT = 2.5  # Weather has heavier tails than sensor noise.
 _LEAK = 0.2  # Relations are learnt with errors, which let this much weather into a channel.
 
@@ -41,6 +42,13 @@ def _evenly(times: Floats, spacing: float) -> Integers:
     while edges[-1] < len(times) and spacing > 1.0:
         edges.append(int(np.searchsorted(times, times[edges[-1]] + 0.7 * spacing)))
     return np.array(edges) if spacing > 1.0 else np.arange(len(times) + 1)
+
+
+def _centred(values: Floats) -> Floats:
+    """About the median, and with a trace of noise, so that noise-free readings have a scale."""
+    centred = values - quantile(values)
+    trace = 1e-7 * np.fmax.reduce(np.abs(centred))
+    return np.asarray(centred + trace * np.random.default_rng(0).standard_normal(values.shape))
 
 
 class Model:
@@ -68,7 +76,7 @@ class Model:
         self.years = self.times[-1] * grid.block / YEAR if grid.has_clock else 0.0
         self.seasonal = self.years >= 2.0
 
-        self.values = self.blocks.values - quantile(self.blocks.values)
+        self.values = _centred(self.blocks.values)
         self._events = self._place(events)
         self.mixing = Mixing.learn(self.values, sensors)
         self._informed = self.mixing.informed(self.values)
@@ -101,7 +109,8 @@ class Model:
 
     def _discount_events(self) -> None:
         """Take each re-zeroing out of its sensors, so that it hides nothing on the others."""
-        for index, (ramp, sensors) in enumerate(self._events):
+        # Twice, since the first estimate of a huge step is good only to a share of it.
+        for index, (ramp, sensors) in 2 * list(enumerate(self._events)):
             if len(sensors) < self.sensors:
                 others = [other for other, _ in self._events[:index] + self._events[index + 1 :]]
                 design = self._design(np.reshape(others, (-1, 2)), ())
@@ -128,7 +137,11 @@ class Model:
     def _design(self, kept: Floats, events: Sequence[_Placed]) -> Design:
         is_factor = np.arange(self.channels.shape[1]) >= self.sensors
         constant = np.ones((len(self.times), 1))
-        shared = [constant, ramps.rising(self.times, kept), self.load_terms, self.cycle_terms]
+        # A step's own block holds an uncertain share of it, so that block gets a term of its own.
+        ends = kept[np.ptp(kept, axis=1) <= 1.5, 1]
+        split = np.unique(np.floor(np.r_[ends - 0.1, ends + 0.1]))
+        shapes = [ramps.rising(self.times, kept), 1.0 * (self.times[:, None] == split)]
+        shared = [constant, *shapes, self.load_terms, self.cycle_terms]
         factors = self.channels[:, self.sensors :][:, : self.mixing.strong_factors]
         parts = [(np.hstack(shared), np.ones_like(is_factor)), (factors, ~is_factor)]
         for ramp, sensors in events:
@@ -189,8 +202,7 @@ class Model:
 
     def review_departures(self) -> None:
         """Find the departures afresh, as the model now stands."""
-        residual = self.fit(np.empty((0, 2))).residual
-        outside, scale = deviations(residual, self.reach)
+        outside, scale = deviations(self._unbent_residual(), self.reach)
         self.departures = []
         self.left_out[:] = False
         for rows, peak in find_departures(outside, scale, self.mixing.correlation):
@@ -198,6 +210,21 @@ class Model:
             self._leave_out(Departure(rows, attribute(self.mixing, worst, scale**2), worst))
         for departure in self._rejected:
             self._leave_out(departure)
+
+    def _unbent_residual(self) -> Floats:
+        """The residual of a fit that gives way at each huge increment, which would bend it."""
+        series = self.channels * self._informed
+        moves = increments(series)
+        sizes = np.nan_to_num(np.abs(moves) / robust_scale(moves)).max(axis=1)
+        largest = np.argsort(-sizes)[: min(len(sizes) // 20, _MOST_HUGE)]
+        ends = self.times[largest[sizes[largest] > _HUGE]]
+        steps = np.column_stack([ends - 1.0, ends])
+        # After the known ramps, so that a step which repeats one of them is given no part.
+        known = np.vstack([self.found, self.fixed])
+        design = self._design(np.vstack([known, steps]), self._events)
+        fit = ramps.fit_ramps(design, series, np.empty((0, 2)), self.left_out)
+        heights = fit.coefficients[1 + len(known) :][: len(steps)]
+        return np.asarray(fit.residual + ramps.rising(self.times, steps) @ heights)
 
     def _leave_out(self, departure: Departure) -> None:
         """One sensor's departure spares the channels that it does not reach."""

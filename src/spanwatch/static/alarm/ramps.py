@@ -32,7 +32,7 @@ class Design(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """Each ramp's fit to each channel, and the (blocks, channels) residual without any.
+    """Each ramp's fit to each channel, and the residual and coefficients without any ramp.
 
     `ratio` is twice the log likelihood ratio. `variance` is infinite where nothing can be said.
     """
@@ -41,6 +41,7 @@ class Fit(NamedTuple):
     height: Floats
     variance: Floats
     residual: Floats
+    coefficients: Floats
 
 
 def rising(times: Floats, ramps: Floats) -> Floats:
@@ -102,4 +103,4 @@ def fit_ramps(
         fitted = np.empty((3, len(ramps), len(channels)))
         kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted)
         coefficients[np.ix_(used, channels)], fits[:, :, channels] = found, fitted
-    return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients)
+    return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients, coefficients)

@@ -6,14 +6,13 @@ Increments are what makes a baseline needless: a step spoils one of them, and is
 import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats
-from spanwatch.static.alarm.series import fill_conditionally, interpolated, robust_scale
+from spanwatch.static.alarm.series import close_holes, fill_conditionally, robust_scale
 
 _MOST_ROWS = 1500
 _FEWEST_COMPLETE = 15
 _ROUNDS, _ROUNDS_FROM_NOTHING = 4, 16
 _WILD_SCORE = 4.0
 _MOST_LEFT_OUT = 0.1
-_ENDLESS = 2**40
 
 
 def learn_precision(values: Floats) -> Floats:
@@ -94,22 +93,22 @@ def bridge_holes(values: Floats, precision: Floats, places: Floats | None = None
     The mismatch at the far side is spread evenly over `places`. The result serves only to explain
     other columns: no filled value counts as a reading.
     """
-    holes = np.isnan(values)
-    if not holes.any():
-        return values
-    rows = np.arange(len(values))[:, None]
-    places = rows[:, 0].astype(float) if places is None else places
-    last = np.maximum.accumulate(np.where(holes, -_ENDLESS, rows), axis=0)
-    following = np.minimum.accumulate(np.where(holes, _ENDLESS, rows)[::-1], axis=0)[::-1]
-    lengths = np.where(holes, following - last, 0)
-    filled = values.copy()
+    places = np.arange(len(values), dtype=float) if places is None else places
     # Short holes go first, so that they do not lead a long one astray for good.
-    for longest in (8, 64, _ENDLESS // 2, 2 * _ENDLESS):
-        due = np.isnan(filled) & (lengths <= longest)
-        if due.any():
-            steps = fill_conditionally(np.diff(filled, axis=0, prepend=filled[:1]), precision)[0]
-            carried = np.cumsum(steps, axis=0)
-            filled[due] = (carried + np.nan_to_num(interpolated(filled - carried, places)))[due]
+    for longest in (8, len(values) - 1, len(values)):
+        if np.isnan(values).any():
+            steps = fill_conditionally(np.diff(values, axis=0), precision)[0]
+            values = close_holes(values, steps, places, longest)
+    return values
+
+
+def refit_holes(values: Floats, filled: Floats, precision: Floats) -> Floats:
+    """Improve `filled` with every reading of each hole's own row, which increments cannot use."""
+    rows = 1 + np.flatnonzero(np.isnan(values[1:-1]).any(axis=1))
+    filled = filled.copy()
+    for half in 2 * (rows[rows % 2 == 0], rows[rows % 2 == 1]):
+        between = 0.5 * (filled[half - 1] + filled[half + 1])
+        filled[half] = between + fill_conditionally(values[half] - between, precision)[0]
     return filled
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri_exp
 
-from spanwatch.core.arrays import Floats
-from spanwatch.static.alarm.averaging import DAY
+from spanwatch.core.arrays import Floats, Integers
+from spanwatch.static.alarm.averaging import DAY, Cleaned
+from spanwatch.static.alarm.jumps import Jump
 from spanwatch.static.alarm.model import HOLD_DAYS, YEAR, Departure, Model
 from spanwatch.static.alarm.ramps import rising, rows_of
-from spanwatch.static.alarm.relations import bridge_holes
 from spanwatch.static.alarm.search import Found, direction
-from spanwatch.static.alarm.series import increments, robust_scale
+from spanwatch.static.alarm.series import increments, robust_scale, runs
 from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.blocks import Block
 from spanwatch.static.findings import Change, Evidence, Excursion, Time, Trend
@@ -26,7 +27,8 @@ def merged(found: Sequence[Found], model: Model) -> list[Found]:
             gradual = min(np.ptp(one.ramp), np.ptp(other.ramp)) > 1.5
             touches = one.ramp[0] <= other.ramp[1] + 2.0 * model.spacing
             alike = gradual or not (one.is_trend or other.is_trend)
-            if touches and alike and direction(one) @ other.height > 0:
+            overlaps = one.ramp[0] < other.ramp[1] and not (one.is_trend or other.is_trend)
+            if overlaps or (touches and alike and direction(one) @ other.height > 0):
                 groups[index] = _joined(other, one, model)
                 break
         else:
@@ -55,11 +57,17 @@ def _joined(first: Found, second: Found, model: Model) -> Found:
 
 @dataclass(frozen=True)
 class Reporter:
-    """Names and dates what a search found. `slots` date a step to within its block."""
+    """Names and dates what a search found. The slots date a step to within its block."""
 
     model: Model
     columns: Sequence[str]
-    slots: Block
+    cleaned: Cleaned
+    jumps: Sequence[Jump]
+
+    @cached_property
+    def slots(self) -> Block:
+        """The slots that hold a reading, with their holes filled."""
+        return self.cleaned.slots.part(self.cleaned.read)._replace(values=self.cleaned.filled)
 
     @property
     def names(self) -> Sequence[str]:
@@ -112,11 +120,12 @@ class Reporter:
     def excursions(self, found: Sequence[Found]) -> tuple[Excursion, ...]:
         """The model's departures, joined where they touch, less those at the edge of a change."""
         model = self.model
-        spans = rows_of(model.times, np.array([one.ramp for one in found if not one.is_trend]))
+        spans = np.reshape([self._rows(one) for one in found if not one.is_trend], (-1, 2))
         joined: list[Departure] = []
         for departure in sorted(model.departures, key=lambda departure: departure.rows.start):
             rows = departure.rows
-            if ((spans[:, 0] - 1 <= rows.start) & (rows.stop <= spans[:, 1] + 1)).any():
+            at_an_edge = (spans[:, 0] - 1 <= rows.start) & (rows.stop <= spans[:, 1] + 1)
+            if at_an_edge.any() or rows.stop == len(model.times):
                 continue
             if joined and rows.start <= joined[-1].rows.stop:
                 earlier = joined.pop()
@@ -155,31 +164,36 @@ class Reporter:
     def _onset(self, found: Found) -> tuple[int, int]:
         """The row and tick of the first slot of the new state."""
         model, blocks = self.model, self.model.blocks
-        first, stop = rows_of(model.times, found.ramp)[0]
+        if (resumed := self._after_own_gap(found)) is not None:
+            return int(blocks.rows[resumed]), int(blocks.ticks[resumed])
+        first, stop = self._rows(found)
         period = (model.origin + model.times[[max(first - 1, 0), stop]] + [0, 1]) * model.grid.block
         slots = self.slots.part(slice(*np.searchsorted(self.slots.ticks, period)))
-        slots = slots.part(~np.isnan(slots.values[:, : model.sensors]).all(axis=1))
-        if (
-            np.ptp(found.ramp) > 1.5
-            or len(slots.ticks) <= stop - first + 2
-            or slots.ticks[0] >= blocks.ticks[first]
-        ):
+        sharp = np.ptp(found.ramp) <= 1.5 and not found.load_dependent
+        if not sharp or len(slots.ticks) < 16 or slots.ticks[0] >= blocks.ticks[first]:
+            first = rows_of(model.times, found.ramp)[0, 0]
             return int(blocks.rows[first]), int(blocks.ticks[first])
-        along = (
-            bridge_holes(slots.values, model.mixing.precision)
-            @ model.mixing.weights
-            @ direction(found)
-        )
-        count = np.arange(1, len(along))
-        rise = -np.cumsum(along - along.mean())[:-1] / np.sqrt(count * (len(along) - count))
-        split = len(rise) - int(rise[::-1].argmax())
-        # A daily cycle that nothing explains would drown the step; the blocks know better then.
-        share = rise[split - 1] ** 2 * len(along) / max(along.var() * len(along), 1e-300)
-        smooth = np.diff(along).var() < 0.5 * along.var() * (1.0 - share)
-        if smooth:
+        split = _split(slots.values @ (model.mixing.weights @ direction(found)))
+        if split is None:
             tick = (model.origin + found.ramp[1]) * model.grid.block
-            split = min(int(np.searchsorted(slots.ticks, tick)), len(along) - 1)
+            split = min(int(np.searchsorted(slots.ticks, tick)), len(slots.ticks) - 1)
         return int(slots.rows[split]), int(slots.ticks[split])
+
+    def _rows(self, found: Found) -> Integers:
+        """The ramp's rows; or all of a narrow range, as a huge step's own block is left out."""
+        plausible = rows_of(self.model.times, np.array([found.earliest, found.latest]))[0]
+        narrow = np.ptp(found.ramp) <= 1.5 and np.ptp(plausible) <= 4
+        return np.asarray(plausible if narrow else rows_of(self.model.times, found.ramp)[0])
+
+    def _after_own_gap(self, found: Found) -> int | None:
+        """The block at which a lone shifted sensor came back, if it was away at the onset."""
+        model = self.model
+        away = np.isnan(model.blocks.values[:, found.shifts.clear[0]])
+        first = rows_of(model.times, found.ramp)[0, 0]
+        for gap in runs(away) if found.shifts.single else ():
+            if gap.start - 1 <= first <= gap.stop < len(away) and gap.stop - gap.start > 1:
+                return gap.stop
+        return None
 
     def _last_reading(self, block: int) -> tuple[int, int]:
         blocks, length = self.model.blocks, self.model.grid.block
@@ -198,6 +212,16 @@ class Reporter:
 
     def _by_sensor(self, values: Floats) -> dict[str, float]:
         return dict(zip(self.names, values.tolist(), strict=True))
+
+
+def _split(series: Floats) -> int | None:
+    """Where `series` steps up; None where a daily cycle drowns the step, and blocks know better."""
+    count = np.arange(1, len(series))
+    rise = -np.cumsum(series - series.mean())[:-1] / np.sqrt(count * (len(series) - count))
+    moves = np.diff(series)
+    if moves.max() > 6.0 * robust_scale(moves[:, None])[0]:
+        return int(moves.argmax()) + 1
+    return int(rise.argmax()) + 1 if series.var() - rise.max() ** 2 < 2.0 * moves.var() else None
 
 
 def _clearness(departure: Departure) -> float:

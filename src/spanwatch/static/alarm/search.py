@@ -11,8 +11,8 @@ from spanwatch.static.alarm.departures import follow
 from spanwatch.static.alarm.model import Departure, Model
 from spanwatch.static.alarm.ramps import Fit, rising, rows_of
 from spanwatch.static.alarm.response import changed_responses
-from spanwatch.static.alarm.jumps import find_jumps
-from spanwatch.static.blocks import Block
+from spanwatch.static.alarm.jumps import Jump
+from spanwatch.static.alarm.averaging import SLOTS
 from spanwatch.static.alarm.series import runs
 from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.alarm.significance import log_chance, roughness, smoothness
@@ -22,6 +22,7 @@ _LONGEST_CHANGE = 45.0  # Blocks. What takes longer is a trend.
 _STEP_SHARE, _GRADUAL_SHARE = 0.7, 0.075  # Of the false-alarm rate; the latter for each width.
 _WALK = 1.5  # The smoothness of a random walk's block means.
 _BEATS_SEASON = np.log(0.003)
+_JUMP_SHARE = 0.1
 _PLAUSIBLE = 3.0  # Log likelihood within which another onset is as good as the best.
 _SIMPLER = 2.5  # Log likelihood by which a ramp must beat a step.
 
@@ -56,13 +57,14 @@ class Search:
     def __init__(self, model: Model, level: float, horizon: float | None = None) -> None:
         self.model, self.log_level = model, float(np.log(level))
         self.horizon = len(model.times) if horizon is None else horizon
+        self.stirring = False  # Whether the last block, alone, departs from the rest.
         self._tried: list[Floats] = []
         self.longest_change = max(min(_LONGEST_CHANGE, model.times[-1] / 4), 2.0 * model.spacing)
 
-    def run(self, slots: Block) -> list[Found]:
+    def run(self, jumps: Sequence[Jump]) -> list[Found]:
         """Everything found, oldest first. Ramps that the model already holds are judged too."""
         self._grow()
-        others = list(self._jumps(slots))
+        others = list(self._jumps(jumps))
         if others:
             self._grow()
         found = self._settled() + others
@@ -91,15 +93,17 @@ class Search:
         for ramp in self._tried:
             slack = max(np.ptp(ramp) / 2, 1.5 * self.model.spacing)
             ramps = ramps[(np.abs(ramps - ramp) > slack).any(axis=1)]
+        for start, end in self.model.found[~self.is_trend(self.model.found)]:
+            ramps = ramps[(ramps[:, 0] < start - 2.0) | (ramps[:, 1] > end + 2.0)]
         return ramps
 
-    def _jumps(self, slots: Block) -> Iterator[Found]:
+    def _jumps(self, jumps: Sequence[Jump]) -> Iterator[Found]:
         """The jumps between slots that last, and that no ramp accounts for."""
         model = self.model
-        jumps = find_jumps(slots, model.sensors, model.grid, self.log_level, self.horizon)
-        for tick, log_p, shifts in jumps:
-            time = tick / model.grid.block - model.origin
-            if model.accounts_for(time):
+        log_tries = np.log(self.horizon * SLOTS * model.sensors / _JUMP_SHARE)
+        for tick, log_chance_alone, shifts, _ in jumps:
+            time, log_p = tick / model.grid.block - model.origin, log_chance_alone + log_tries
+            if log_p > self.log_level or model.accounts_for(time):
                 continue
             ramp = np.array([time - 1.0, time])
             height = np.nan_to_num(shifts.size) @ model.mixing.patterns
@@ -279,6 +283,7 @@ class Search:
         present = usable @ (weights * found.height)
         present[present <= 0.5 * (weights @ found.height)] = np.nan
         progress = np.where(usable, residual, 0.0) @ weights / present
+        self.stirring |= bool(risen[-1, 0] and not risen[-2, 0])
         held, away = follow(progress, risen[:, 0], min(model.hold, len(model.times) // 2))
         if away.any():
             rows = slice(runs(away)[0].start, runs(away)[-1].stop)

@@ -35,9 +35,16 @@ def fill_conditionally(rows: Floats, precision: Floats) -> tuple[Floats, Floats]
     return filled, spread
 
 
+def close_holes(values: Floats, steps: Floats, places: Floats, longest: int) -> Floats:
+    """`values` with the holes of up to `longest` rows closed by following `steps` across them."""
+    closed = np.array(values, order="C")
+    robust.close_holes(closed, np.require(steps, float, "CW"), np.array(places, float), longest)
+    return closed
+
+
 def quantile(values: Floats, share: float = 0.5) -> Floats:
     """Each column's `share` quantile; NaN for a column without readings."""
-    ordered = np.sort(values, axis=0)
+    ordered = np.sort(np.ascontiguousarray(values.T)).T
     place = share * (np.count_nonzero(~np.isnan(values), axis=0)[None] - 1).clip(0)
     low, high = (np.take_along_axis(ordered, at.astype(int), 0) for at in (place, np.ceil(place)))
     return np.asarray(0.5 * (low + high)[0])

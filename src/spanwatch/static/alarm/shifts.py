@@ -10,13 +10,13 @@ from spanwatch.static.alarm.channels import Mixing
 
 _PRECISION = 0.02  # No pattern is known better than this share of its largest part.
 _POSSIBLY = 0.2
-_CLEAR = 2.0  # Standard deviations.
-_ODDS = (0.4, 0.1, 0.1, 0.1)  # Beforehand, that one sensor shifted, two, three or four.
+_CLEAR, _NOTABLE = 3.0, 0.3  # Standard deviations, and a share of the largest shift.
+_ODDS = (0.4, 0.1, 0.1, 0.1, 0.1, 0.05)  # Beforehand, that one sensor shifted, two, and so on.
 _EXTENDED = 12
 
 
 class Shifts(NamedTuple):
-    """Each sensor's shift and its standard deviation. `clear` lists the clearest first."""
+    """Each sensor's shift and its standard deviation. `clear` lists those of note, largest first."""
 
     size: Floats
     uncertainty: Floats
@@ -65,13 +65,15 @@ def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
     weights = np.exp(evidence - evidence.max())
     weights /= weights.sum()
     size = weights @ sizes
-    spread = np.sqrt((weights @ (variances + (sizes - size) ** 2)).clip(1.0))
     single = bool(count == 1 or weights[:count].sum() > _POSSIBLY)
-    clearness = np.abs(size) / spread
+    # Several shifted sensors may well have smaller company, which only the last account allows.
+    open_part = 0.0 if single else 0.5 * variances[-1]
+    spread = np.sqrt((weights @ (variances + (sizes - size) ** 2) + open_part).clip(1.0))
     if single:
         clear = weights[:count].argmax(keepdims=True)
     else:
-        clear = np.argsort(-clearness, kind="stable")[: max(int((clearness > _CLEAR).sum()), 2)]
+        notable = np.abs(size) > max(_CLEAR, _NOTABLE * np.abs(size).max())
+        clear = np.argsort(-np.abs(size), kind="stable")[: max(int(notable.sum()), 2)]
     shifts = np.full((2, mixing.sensors), np.nan)
     shifts[:, read] = size * unit, spread * unit
     return Shifts(shifts[0], shifts[1], np.flatnonzero(read)[clear], single)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from spanwatch.static.alarm.assessment import build
-from spanwatch.static.alarm.averaging import DAY, block_means, edges_of, without_spikes
+from spanwatch.static.alarm.averaging import DAY, Cleaned, block_means, edges_of, without_spikes
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.model import YEAR
 from spanwatch.static.alarm.relations import bridge_holes
@@ -53,15 +53,15 @@ def _stirs(state: State) -> bool:
     return bool(log_chance(ratios, np.ones_like(ratios), mixing.correlation)[0] < _STIRRING)
 
 
-def refreshed(state: State) -> tuple[State, Block]:
+def refreshed(state: State) -> tuple[State, Cleaned]:
     """The state with its recent days averaged anew, in hindsight; and the cleaned slots."""
     sensors = len(state.sensors)
-    slots = without_spikes(_screened(state), sensors)
-    older = state.days.part(state.days.ticks // DAY < slots.ticks[0] // DAY)
-    days = joined([older, block_means(slots, sensors, DAYS)]).part(slice(-_LOAD_HISTORY, None))
+    cleaned = without_spikes(_screened(state), sensors)
+    older = state.days.part(state.days.ticks // DAY < state.slots.ticks[0] // DAY)
+    days = joined([older, block_means(cleaned, sensors, DAYS)]).part(slice(-_LOAD_HISTORY, None))
     read = np.flatnonzero(~np.isnan(days.values[:, :sensors]).all(axis=1))
     oldest = read[-_WINDOW] if len(read) > _WINDOW else 0
-    return replace(state, days=days.part(slice(oldest, None))), slots
+    return replace(state, days=days.part(slice(oldest, None))), cleaned
 
 
 def _screened(state: State) -> Block:
@@ -80,11 +80,11 @@ def _screened(state: State) -> Block:
     return state.slots._replace(values=values)
 
 
-def prepare(state: State, slots: Block, level: float) -> tuple[Reporter, Search, list[Note]] | None:
+def prepare(
+    state: State, cleaned: Cleaned, level: float
+) -> tuple[Reporter, Search, list[Note]] | None:
     """The search of the window, with the confirmed changes taken as known."""
-    reporter, notes = build(
-        state.days, slots, state.columns, len(state.sensors), DAYS, state.events
-    )
+    reporter, notes = build(state.days, cleaned, state.blank_result(), DAYS)
     if reporter is None:
         return None
     model = reporter.model
@@ -96,10 +96,10 @@ def prepare(state: State, slots: Block, level: float) -> tuple[Reporter, Search,
 
 def look(state: State) -> tuple[State, list[Change]]:
     """Judge the window. Returns the new state, and the changes whose status is new."""
-    state, slots = refreshed(replace(state, looked=state.closed))
+    state, cleaned = refreshed(replace(state, looked=state.closed))
     waiting = any(one.change.status == "provisional" for one in state.tracked)
     prepared = prepare(
-        state, slots, min(state.false_alarm_rate * (_PATIENCE if waiting else 1.0), 0.5)
+        state, cleaned, min(state.false_alarm_rate * (_PATIENCE if waiting else 1.0), 0.5)
     )
     if prepared is None:
         return state, []
@@ -107,7 +107,7 @@ def look(state: State) -> tuple[State, list[Change]]:
     model = reporter.model
     seen = [
         Tracked(reporter.change(one), *(one.ramp + model.origin).tolist())
-        for one in merged(search.run(reporter.slots), model)
+        for one in merged(search.run(reporter.jumps), model)
         if not one.is_trend
     ]
     stale = model.origin + model.times[-_UNDECIDED_HOLDS * model.hold :][0]

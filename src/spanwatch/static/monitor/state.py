@@ -8,7 +8,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats
 from spanwatch.static.blocks import Block
 from spanwatch.static.events import Event
-from spanwatch.static.findings import Change
+from spanwatch.static.findings import Change, Detection
 
 
 class Tracked(NamedTuple):
@@ -54,6 +54,18 @@ class State:
     def columns(self) -> tuple[str, ...]:
         """The names in the order of the arrays."""
         return self.sensors + self.loads
+
+    def blank_result(self) -> Detection:
+        """A result that describes the watch, and has no verdict yet."""
+        return Detection(
+            sensors=self.sensors,
+            loads=self.loads,
+            units=dict(zip(self.names, self.units, strict=True)),
+            events=self.events,
+            rows=self.rows + len(np.unique(self.pending.ticks)),
+            block="1 day",
+            false_alarm_rate=self.false_alarm_rate,
+        )
 
 
 def no_rows(columns: int) -> Block:

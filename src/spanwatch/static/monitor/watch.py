@@ -113,34 +113,23 @@ class Monitor:
         added = check_events(
             [event] if isinstance(event, Event) else as_events([event]), self.names
         )
-        declare(added, self.names, has_clock=True)
+        declare(added, self.names, (), has_clock=True)
         self._state = replace(self._state, events=tuple(dict.fromkeys(self._state.events + added)))
 
     def result(self) -> Detection:
         """The verdict as of the last judged day: every change, and the window's trends."""
         state = self._state
         late = f"{state.late_rows:,} rows were for days already judged (re-sent or late); ignored"
-        result = Detection(
-            verdict="inconclusive",
-            alarm=False,
-            summary="",
-            sensors=state.sensors,
-            loads=state.loads,
-            units=dict(zip(state.names, state.units, strict=True)),
-            events=state.events,
-            rows=state.rows + len(np.unique(state.pending.ticks)),
-            block="1 day",
-            false_alarm_rate=state.false_alarm_rate,
-            notes=(Note("late", late, rows=state.late_rows),) if state.late_rows else (),
-        )
+        notes = (Note("late", late, rows=state.late_rows),) if state.late_rows else ()
+        result = replace(state.blank_result(), notes=notes)
         prepared = None
         if state.first_tick is not None:
             start, end = np.array([state.first_tick, state.slots.ticks[-1]], "datetime64[us]")
             result = replace(result, start=start, end=end)
             prepared = looks.prepare(*looks.refreshed(state), state.false_alarm_rate)
         if prepared:
-            reporter, search, notes = prepared
-            result = assess(replace(result, notes=(*result.notes, *notes)), reporter, search)
+            reporter, search, more = prepared
+            result = assess(replace(result, notes=(*notes, *more)), reporter, search)
         result = concluded(replace(result, changes=self.changes))
         if prepared or result.alarm:
             return result
