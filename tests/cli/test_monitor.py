@@ -5,6 +5,7 @@ import pytest
 
 import spanwatch as sw
 from spanwatch.cli import terminal
+from spanwatch.io.writing import write_record
 
 START = "monitor bridge.state damaged.csv --to 2011-06-25"
 REST = "monitor bridge.state damaged.csv --json"
@@ -24,11 +25,9 @@ def test_each_piece_of_news_is_told_once(run):
 
 
 def test_without_a_file_it_shows_the_state_and_leaves_it_alone(run):
-    assert "News\n  -  " in run("monitor bridge.state damaged.csv").out
+    assert "News\n  -  Provisional" in run("monitor bridge.state damaged.csv --to 2011-08-01").out
     saved = Path("bridge.state").stat().st_mtime_ns
-    assert run("monitor bridge.state --report now.html --plot now.png").out.startswith(
-        "Verdict: changed"
-    )
+    assert run("monitor bridge.state --report now.html").out.startswith("Verdict: changed")
     assert "Confirmed change from 2011-07-01" in Path("now.html").read_text("utf-8")
     assert Path("bridge.state").stat().st_mtime_ns == saved
 
@@ -57,6 +56,18 @@ def test_the_first_run_fixes_the_settings(run):
     assert run(f"{REST} {chosen}").json["loads"] == run(REST).json["loads"] == ["DH1"]
     for other in ("--sensors NL1", "--sensors '*'", "--loads DH2", "--false-alarm-rate 0.05"):
         assert f"the first run fixed {other.split()[0]}" in run(f"{REST} {other}").error
+
+
+def test_repeating_only_the_sensors_does_not_drop_the_loads(run):
+    run(f"{START} --sensors 'NL*' --loads DH1")
+    assert "fixed --loads (DH1)" in run(f"{REST} --sensors 'NL*'").error
+
+
+def test_a_glob_outlives_a_sensor_that_left_the_file(run):
+    run(f"{START} --sensors 'NL*'")
+    fewer = sw.read_record("damaged.csv", sensors="NL[2-7]")
+    write_record(fewer, "fewer.csv")
+    assert run("monitor bridge.state fewer.csv --sensors 'NL*' --to 2011-06-28").status == 0
 
 
 def test_a_second_writer_is_refused(run):

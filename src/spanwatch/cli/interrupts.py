@@ -19,7 +19,7 @@ _SHOW_CURSOR = "\x1b[?25h\n"  # A progress bar hides it.
 
 @contextmanager
 def stopping_on_ctrl_c() -> Iterator[None]:
-    """Raise KeyboardInterrupt as usual, and end the process if that has not ended the block soon."""
+    """Raise KeyboardInterrupt as usual, and end the process if the block does not end soon."""
     usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if not usual or threading.current_thread() is not threading.main_thread():
         yield

@@ -50,7 +50,8 @@ def show_json(values: dict[str, Any]) -> None:
 def show(outline: Outline) -> None:
     """The verdict, what it rests on, and what was found."""
     show_verdict(outline.verdict, outline.summary)
-    show_sections([Section("", rows=outline.facts), *outline.findings, *outline.quality])
+    facts = [Section("", rows=outline.facts)] if outline.facts else []
+    show_sections([*facts, *outline.findings, *outline.quality])
 
 
 def show_verdict(verdict: str, summary: str, label: str = "Verdict") -> None:
@@ -82,9 +83,8 @@ def _abreast(pairs: Sequence[Row]) -> Sequence[Row]:
     """A long list of labels and values, set in as many columns as fit."""
     if len(pairs) < _SHORT_LIST:
         return pairs
-    across = max(
-        _NARROWEST // (4 + sum(max(map(len, cells)) for cells in zip(*pairs, strict=True))), 1
-    )
+    width = 4 + sum(max(map(len, cells)) for cells in zip(*pairs, strict=True))
+    across = max(_NARROWEST // width, 1)
     down = -(-len(pairs) // across)
     columns = (pairs[start : start + down] for start in range(0, len(pairs), down))
     return [tuple(chain(*row)) for row in zip_longest(*columns, fillvalue=("", ""))]

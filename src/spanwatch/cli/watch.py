@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.cli.options import Columns, given
 from spanwatch.core.errors import InputError
+from spanwatch.core.listings import split_names
 from spanwatch.report.detection_outline import change_title, outline_detection
 from spanwatch.report.outline import Section
 from spanwatch.static.columns import Columns as Chosen
-from spanwatch.static.columns import choose_columns, match_columns
+from spanwatch.static.columns import choose_columns
 from spanwatch.static.events import Event
 from spanwatch.static.findings import Change, Detection
 from spanwatch.static.source import ColumnRole, Source
@@ -57,18 +59,25 @@ class Run:
     def _resumed(self) -> "sw.Monitor":
         """An option that cannot take effect is an error, so that nobody believes that it did."""
         monitor = sw.Monitor.load(self.state)
-        sensors = [name for name in monitor.names if name not in monitor.loads]
-        for role, fixed in (("sensor", sensors), ("load", list(monitor.loads))):
-            if patterns := getattr(self.columns, f"{role}s"):
-                if self.source is None:
-                    asked = set(match_columns(patterns, monitor.names, f"{role}s"))
-                else:
-                    asked = {column.name for column in self.source.roles if column.role == role}
-                if asked - set(fixed) - set(monitor.loads) or set(fixed) - asked:
-                    raise _fixed(f"{role}s", ", ".join(fixed) or "none")
+        loads = set(monitor.loads)
+        sensors = set(monitor.names) - loads
+        if self.columns.sensors and self._asked("sensor", monitor.names) - loads != sensors:
+            raise _fixed("sensors", ", ".join(sorted(sensors)))
+        # With --sensors alone no load is read, which would silently starve the monitor of them.
+        if any(vars(self.columns).values()) and self._asked("load", monitor.names) != loads:
+            raise _fixed("loads", ", ".join(sorted(loads)) or "none")
         if self.false_alarm_rate not in (None, monitor.false_alarm_rate):
             raise _fixed("false-alarm-rate", monitor.false_alarm_rate)
         return monitor
+
+    def _asked(self, role: str, names: Sequence[str]) -> set[str]:
+        """What the option for `role` picks, of the monitor's `names` and of the files' columns."""
+        patterns = list(split_names(vars(self.columns)[f"{role}s"] or (), names))
+        known = {
+            name for name in names for one in patterns if name == one or fnmatchcase(name, one)
+        }
+        read = self.source.roles if self.source else ()
+        return known | {column.name for column in read if column.role == role}
 
     def _feed(self, monitor: "sw.Monitor") -> tuple[list[Change], Detection]:
         for event in self.events:
@@ -93,4 +102,4 @@ class Run:
 
 
 def _fixed(option: str, value: object) -> InputError:
-    return InputError(f"the first run fixed --{option} ({value}); start a new STATE to change it")
+    return InputError(f"the first run fixed --{option} ({value}): repeat it, or start a new STATE")
