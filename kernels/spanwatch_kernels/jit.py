@@ -1,6 +1,9 @@
 """The one place for compile options and the cache."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,8 +28,25 @@ def kernel(
 
     def compile_lazily(function: Function) -> Function:
         try:
-            return cast(Function, numba.njit(cache=cache, **options)(function))
+            compiled = numba.njit(cache=cache, **options)(function)
         except RuntimeError:  # No writable cache folder.
-            return cast(Function, numba.njit(**options)(function))
+            compiled = numba.njit(**options)(function)
+        with suppress(AttributeError):  # Not cached, or the JIT is off.
+            files = compiled._cache._cache_file
+            files.save = partial(_save_apart, files)
+        return cast(Function, compiled)
 
     return compile_lazily
+
+
+def _save_apart(files: Any, key: Any, code: Any) -> None:
+    """Cache `code` in a file that is named after what it was compiled from and for.
+
+    Numba takes the next free number, so two processes that compile at once can leave the float32
+    code filed as the float64 code, or one processor's as another's.
+    """
+    origin = repr((key, files._source_stamp, numba.__version__))
+    name = files._data_name(zlib.crc32(origin.encode()))
+    with suppress(OSError):  # A full disk costs the next process time, not this one its answer.
+        files._save_data(name, code)
+        files._save_index({**files._load_index(), key: name})
