@@ -17,11 +17,14 @@ Times = NDArray[np.datetime64]
 def as_array(data: object, name: str) -> NDArray[Any]:
     """View an array, list, series or frame as a NumPy array, keeping any mask."""
     table = data if isinstance(data, np.ndarray) else _as_narwhals(data)
-    if isinstance(table, nw.DataFrame | nw.Series):
-        return table.to_numpy()
     try:
+        if isinstance(table, nw.DataFrame) and table.implementation.is_polars():
+            # A whole frame is converted on polars' threads, which a forked process has lost.
+            return np.column_stack([column.to_numpy() for column in table.iter_columns()])
+        if isinstance(table, nw.DataFrame | nw.Series):
+            return table.to_numpy()
         return data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not a rectangular array: {error}") from error
 
 
@@ -54,7 +57,7 @@ def as_floats(
         raise InputError(f"{name} must hold real numbers; got {array.dtype}")
     try:
         floats = np.asarray(np.ma.filled(array.astype(dtype, copy=False), np.nan), order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold real numbers: {error}") from error
     if check:
         require_finite(floats, name, missing=missing)

@@ -5,33 +5,32 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
-from pathlib import Path
 from typing import TypeVar
 
 from spanwatch.core.errors import InputError
+from spanwatch.core.groups import group_folders
 from spanwatch.core.progress import report_progress
 
 Block = TypeVar("Block")
 Output = TypeVar("Output")
 
-_QUOTA_FILES = (
-    ("/sys/fs/cgroup/cpu.max",),
-    ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
-)
+_GRACE_SECONDS = 2.0
+_QUOTA_FILES = {2: ("cpu.max",), 1: ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
 
 @cache
 def _container_quota() -> float:
-    for paths in _QUOTA_FILES:
-        try:
-            quota, period = (int(word) for path in paths for word in Path(path).read_text().split())
-        except (OSError, ValueError):  # Another cgroup version, or a quota of "max".
-            continue
-        if quota > 0:
-            return math.ceil(quota / period)
-    return math.inf
+    least = math.inf
+    for version, folder in group_folders("cpu"):
+        with suppress(OSError, ValueError):  # Not mounted here, or a quota of "max".
+            text = " ".join((folder / name).read_text() for name in _QUOTA_FILES[version])
+            quota, period = map(int, text.split())
+            if quota > 0:
+                least = min(least, math.ceil(quota / period))
+    return least
 
 
 def worker_count(workers: int | None) -> int:
@@ -73,12 +72,14 @@ def run_blocks(
             failures.append(failure)
 
     extra_threads = min(worker_count(workers), len(blocks)) - 1
-    threads = [threading.Thread(target=work) for _ in range(extra_threads)]
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(extra_threads)]
     for thread in threads:
         thread.start()
     work(stage)
+    # Ctrl-C can leave Numba's compiler lock held, and a thread waiting for it would never end.
+    interrupted = any(not isinstance(failure, Exception) for failure in failures)
     for thread in threads:
-        thread.join()
+        thread.join(_GRACE_SECONDS if interrupted else None)
     if failures:
         raise failures[0]
     if stage:

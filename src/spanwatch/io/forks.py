@@ -1,7 +1,7 @@
 """Reading in a forked process.
 
 polars' threads do not survive a fork, and a child that uses them waits for ever. So a child of a
-process that had loaded the readers hands its reading to a fresh interpreter.
+process that had loaded polars hands its reading to a fresh interpreter.
 """
 
 import os
@@ -10,21 +10,32 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial, wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 
-_LOADED_BY = os.getpid()
+_FORKED_WITHOUT_EXEC = 0x40  # Among the flags that Linux keeps of a process.
 _SERVE = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     f"from {__name__} import serve; serve()"
 )
 
 
+def _is_fork() -> bool:
+    status = Path("/proc/self/stat")
+    flags = int(status.read_bytes().rpartition(b")")[2].split()[6]) if status.exists() else 0
+    return bool(flags & _FORKED_WITHOUT_EXEC)
+
+
+# This module loads before the readers do, so a polars that is already here may be a parent's.
+_SAFE_PROCESS = None if "polars" in sys.modules and _is_fork() else os.getpid()
+
+
 def relayed(produce: Callable[[], Iterator[Item]]) -> Iterator[Item]:
     """The items of `produce()`, which must pickle, made in a process where polars works."""
-    if os.getpid() == _LOADED_BY:
+    if os.getpid() == _SAFE_PROCESS:
         yield from produce()
         return
     command = [sys.executable, "-P", "-c", _SERVE]
@@ -48,7 +59,7 @@ def fork_safe(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Item:
-        if os.getpid() == _LOADED_BY:
+        if os.getpid() == _SAFE_PROCESS:
             return function(*args, **kwargs)
         (result,) = relayed(partial(_once, partial(call, *args, **kwargs)))
         return result

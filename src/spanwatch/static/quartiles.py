@@ -94,10 +94,11 @@ def _select(columns: Floats) -> tuple[Floats, Floats]:
 def _as_edges(windows: object, rows: int) -> Integers:
     if isinstance(windows, Integral) and int(windows) >= 1:
         return np.append(np.arange(0, rows, int(windows)), rows)
-    edges = np.asarray(as_array(windows, "windows"))
-    if edges.ndim != 1 or len(edges) < 2 or edges.dtype.kind not in "iu":
+    edges = as_array(windows, "windows")
+    whole = edges.dtype.kind in "iu" and not np.ma.is_masked(edges)
+    if edges.ndim != 1 or len(edges) < 2 or not whole:
         raise InputError(f"windows must be a number of rows, or whole row edges; got {windows!r}")
-    edges = edges.astype(np.int64)
+    edges = np.array(edges, np.int64)
     if edges[0] < 0 or edges[-1] > rows or (np.diff(edges) < 0).any():
         raise InputError(
             f"window edges must increase from 0 or more to at most {rows}; got {edges}"

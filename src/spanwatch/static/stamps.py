@@ -47,7 +47,9 @@ def as_time(time: object, name: str) -> np.datetime64:
 def _in_utc(times: Any) -> Any:
     native = times.to_series() if nw.dependencies.is_pandas_like_index(times) else times
     series = nw.from_native(native, pass_through=True, allow_series=True)
-    if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
+    zoned = isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None)
+    # polars hands out UTC as it is, and would hang converting it in a forked process.
+    if zoned and not series.implementation.is_polars():
         return series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
     return times
 
