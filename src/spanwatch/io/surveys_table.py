@@ -48,7 +48,8 @@ def _rows(table: Table, kept: Booleans) -> Table:
 
 def _filled(cells: list[str]) -> list[str]:
     """A blank label continues the one above, as under a merged cell."""
-    return list(accumulate(cells, lambda above, cell: cell or above))
+    filled = accumulate(cells, lambda above, cell: cell or above)
+    return list(filled)
 
 
 def _labels(table: Table, name: str | None) -> NDArray[np.str_]:

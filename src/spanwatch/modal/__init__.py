@@ -1,5 +1,5 @@
 """Modal surveys: fingerprints, fusion, the beam model and the locator."""
 
-import lazy_loader
+from spanwatch.core.lazy import lazy_names
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_names(__name__, __file__)

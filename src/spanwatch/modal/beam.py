@@ -83,7 +83,7 @@ class Beam(Result):
 
     def scaled(self, stiffness: ArrayLike, *, bending_only: bool = False) -> Self:
         """The beam with EI and GA multiplied by `stiffness`: one number, or one per element."""
-        factor = np.asarray(stiffness, dtype=float)
+        factor = as_floats(stiffness, "stiffness", ndim=(0, 1))
         shear = self.shear if bending_only else self.shear * factor
         return replace(self, bending=self.bending * factor, shear=shear)
 

@@ -23,8 +23,8 @@ from spanwatch.modal.sensitivity import sensitivity
 
 # The share of a change by which the model may be wrong. Without it, low noise invents sites.
 _MODEL_ERROR = 0.007
-_MODE_ERROR = 0.015
-_SMALL_SHIFT = 0.025
+_MODE_ERROR = 0.015  # Of the size of each mode's own change.
+_SMALL_SHIFT = 0.025  # Of all frequencies.
 _LINEAR_CHANGE = 0.05  # Of a unit-rms shape.
 _HINT = 0.05  # The probability of a local cause that is worth a second look.
 
