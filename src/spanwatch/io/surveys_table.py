@@ -48,7 +48,7 @@ def _rows(table: Table, kept: Booleans) -> Table:
 
 def _filled(cells: list[str]) -> list[str]:
     """A blank label continues the one above, as under a merged cell."""
-    filled = accumulate(cells, lambda above, cell: cell or above)
+    filled: accumulate[str] = accumulate(cells, lambda above, cell: cell or above)
     return list(filled)
 
 
