@@ -8,6 +8,8 @@ import spanwatch as sw
 from spanwatch.io import records
 from spanwatch.io.writing import write_record
 
+pytestmark = pytest.mark.compiled
+
 
 def renamed(names):
     record = sw.simulate.bridge(0.02, step_hours=3)

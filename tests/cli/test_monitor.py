@@ -7,6 +7,8 @@ import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.io.writing import write_record
 
+pytestmark = pytest.mark.compiled
+
 START = "monitor bridge.state damaged.csv --to 2011-06-25"
 REST = "monitor bridge.state damaged.csv --json"
 

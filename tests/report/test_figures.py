@@ -40,6 +40,7 @@ def test_only_standing_findings_of_the_sensor_are_marked(ax, detection):
     assert labels(ax) == ["Trend"]
 
 
+@pytest.mark.compiled
 def test_no_line_bridges_a_gap(ax, record):
     kept = np.r_[:400, 640 : len(record)]
     report.plot_readings(ax, sw.detect(record.values[kept], times=record.times[kept]))
