@@ -24,6 +24,8 @@ def kernel(
         "error_model": "numpy",
         "fastmath": set(fastmath) or False,
         "inline": "always" if inline else "never",
+        # A callee's own code and its copy in a cached caller would sum in different orders.
+        "forceinline": "reassoc" in fastmath,
     }
 
     def compile_lazily(function: Function) -> Function:
