@@ -141,6 +141,13 @@ def test_a_long_table_with_numbered_sensors_and_units(tmp_path):
     assert record.units == ("mm", "kN")
 
 
+def test_a_melted_table_keeps_the_units_of_its_headings(tmp_path):
+    LONG.with_columns(pl.col("sensor") + " [mrad]").write_csv(tmp_path / "a.csv")
+    record = sw.read_record(tmp_path / "a.csv", sensors=["north", "south [mrad]"])
+    assert_holds(record)
+    assert record.units == ("mrad", "mrad")
+
+
 def test_a_long_table_with_several_readings_a_sensor(tmp_path):
     LONG.select("time", "sensor", x="value", y=-pl.col("value")).write_csv(tmp_path / "a.csv")
     record = sw.read_record(tmp_path / "a.csv", sensors="* x")

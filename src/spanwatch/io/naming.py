@@ -9,6 +9,7 @@ import numpy as np
 
 from spanwatch.core.errors import InputError
 from spanwatch.io.facts import ColumnFacts
+from spanwatch.io.header import name_columns
 from spanwatch.io.inventory import Entry, Key
 from spanwatch.io.layout import VALUE_NAME
 from spanwatch.io.pieces import Piece
@@ -55,7 +56,11 @@ def gather_columns(entries: Sequence[Entry], remarks: Remarks) -> list[Column]:
                 heading = entry.table.file.header.heading(series[1])
                 own[label] = columns[name] = Column(name, heading, entry.facts[series])
             own[label].places.append((number, series))
-    for column in columns.values():
+    for column, name, unit in zip(columns.values(), *name_columns(tuple(columns)), strict=True):
+        _, (key, _) = column.places[0]
+        if key and unit:  # A wide table that was melted has its headings in the cells.
+            column.name, column.heading = name, column.name
+            column.facts.unit = column.facts.unit or unit
         _remark_unreadable(entries, column, remarks)
     return list(columns.values())
 
