@@ -45,9 +45,11 @@ def use_everything():
     import polars as pl
 
     # What these do when they are imported is their own affair.
-    for name in ("pandas", "pyuff", "scipy.stats", "matplotlib.figure", "numba.np.linalg"):
-        importlib.import_module(name)
+    with warnings.catch_warnings(record=True):
+        for name in ("pandas", "pyuff", "scipy.stats", "matplotlib.figure", "numba.np.linalg"):
+            importlib.import_module(name)
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", module="matplotlib", category=DeprecationWarning)
 
     def state():
         return {

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numba
 import numpy as np
 
 from spanwatch.core.progress import report_progress
@@ -26,6 +27,8 @@ def warm_up() -> None:
     Call it when a service starts, and before it forks. A `Dissimilarity` of your own is not built
     in: it compiles when it is made and first used.
     """
+    if numba.config.DISABLE_JIT:
+        return
     steps: list[Callable[[], None]] = [_static, _rough]
     for dtype in ("float64", "float32"):
         steps += [partial(step, dtype) for step in (_metrics, _trees)]
