@@ -173,3 +173,18 @@ def test_very_small_surveys_get_a_verdict(sensors, modes):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(sw.InputError, match=message):
         sw.locate(BEFORE, AFTER, **options)
+
+
+def test_a_frequency_that_severe_damage_lowers_alone_is_not_left_out():
+    beam, x = sishui_beam((20,)), sensor_layout((20,), 10)
+    before = measured(beam.survey(x, 2), seed=1)
+    after = measured(beam.damaged(10, 0.96, bending_only=True).survey(x, 2), seed=2)
+    found = sw.locate(before, after, (20,))
+    assert np.ptp(found.paired.frequency_changes) > 0.25
+    assert found.verdict != "no change"
+
+
+def test_a_change_that_patterned_noise_could_cause_asks_for_repeats():
+    found, _ = trials(Conditions(sites=0, stated=None, pattern=10), 1)[0]
+    assert found.verdict == "changed"
+    assert "Repeat each survey" in found.notes[-1]

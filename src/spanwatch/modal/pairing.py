@@ -20,6 +20,8 @@ _MOST_SENSORS, _MOST_VALUES = 1000, 10_000
 _SAME_PLACE = 0.01
 # Few sensors make distant modes look alike, so a pair's ln frequency ratio must be near the rest's.
 _FREQUENCY_SLIP = 0.25
+# Severe damage can lower one frequency alone. Shapes that are plainly one mode may slip further.
+_PLAIN_MAC, _SEVERE_SLIP = 0.9, 0.9
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -196,7 +198,8 @@ def _partners(likeness: Floats, log_ratios: Floats) -> Integers:
     # The ratio that most alike pairs agree on; of equally good ones, the nearest to 1.
     usual = ratios[(np.abs(ratios - ratios[:, None]).sum(axis=0) + 0.5 * np.abs(ratios)).argmin()]
     slip = np.nan_to_num(np.abs(log_ratios - usual))
-    allowed = (likeness >= _LEAST_MAC) & (slip <= _FREQUENCY_SLIP)
+    reach = np.where(likeness >= _PLAIN_MAC, _SEVERE_SLIP, _FREQUENCY_SLIP)
+    allowed = (likeness >= _LEAST_MAC) & (slip <= reach)
     return match(np.where(allowed, likeness - slip, -1.0), 0.0)
 
 

@@ -14,6 +14,10 @@ from spanwatch.modal.posterior import Posterior, damage_sites
 _LEAST_EXPLAINED = 0.8
 _MOST_MIXING = 0.06  # The rms change of a unit-rms shape that identification alone may cause.
 
+_UNREPEATED = (
+    "Errors that vary smoothly along the beam can also give this verdict. "
+    "Repeat each survey, to tell them from a change of the structure."
+)
 _SPREAD_CAUSES = {
     "stiffness": "a smooth change of stiffness along the beam",
     "supports": "a change in the supports",
@@ -78,6 +82,8 @@ def judge(explanation: Explanation, paired: PairedModes, allowance: float) -> Ju
         return Judgement("changed", f"{summary}.", chances)
     cause = "in a way that the beam model does not explain" if unexplained else _likeliest(found)
     notes = [f"Local damage is possible too ({damage:.0%})."] if damage > 0.1 else []
+    if explanation.noise.stated.shape_source == "estimated":
+        notes.append(_UNREPEATED)
     return Judgement("changed", f"{summary}, {cause}.", chances, notes=tuple(notes))
 
 
