@@ -59,6 +59,7 @@ def test_resaved_tables_give_the_same_survey(saved, text):
         "x,7.49,11.6\n" + ROWS,
         "x [m],mode1,mode2\nfrequency,7.49,11.6\n" + ROWS,
         "x,mode1,mode2\n" + ROWS + "Frequency (Hz),7.49,11.6\n",
+        "x,mode1,mode2\n" + ROWS + "Frequency (Hz),7.49,11.6\nDamping [%],1.2,0.9\n",
         "x,mode1,mode2,f1,f2\n" + ROWS.replace("\n", ",7.49,11.6\n"),
         "mode,frequency,x,value\n"
         + "".join(f"{m + 1},{HERTZ[m]},{X[s]},{SHAPES[s, m]}\n" for m in (0, 1) for s in (2, 0, 1)),
@@ -113,6 +114,7 @@ def test_labels_under_merged_cells_and_in_other_letter_forms(saved):
         ("x,a,b\n" + ROWS + "5,oops,1\n", {}, "line 5: 'oops'"),
         ("sensor,mode1,mode2\n" + ROWS, {}, "no column of positions"),
         ("mode,frequency,1.5,3,4.25\n1,7.5,0.5,1,0.7\n2,11,1,0,1\n", {}, "no column of positions"),
+        ("Position,1.5,3,4.25\nMode 1,0.5,1,0.7\nMode 2,1,0,1\n", {}, "a row per sensor"),
         ("x [furlong],a,b\n" + ROWS, {}, "positions must be in"),
         ("x,mode1 magnitude,mode1 phase\n" + ROWS, {}, "holds phases"),
     ],

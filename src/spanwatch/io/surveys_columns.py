@@ -67,7 +67,12 @@ def column_roles(table: Table, valued: list[str], choices: Choices) -> Columns:
     positions = named(_POSITION, [name for name in valued if name not in shapes])
     if not positions and choices.positions is None:
         positions = [name for name in free[:1] if name not in (*shapes, *numbering)]
-        if not positions or numbering:
+        a_row_per_mode = any(
+            all(_MODE.match(cell.casefold()) for cell in table.text(name)[-2:])
+            for name in table.names
+            if name not in valued
+        )
+        if not positions or numbering or a_row_per_mode:
             raise InputError(
                 "no column of positions: a survey has a row per sensor, with its position and then "
                 f"a column per mode. Name that column x, or give {option('positions')}"

@@ -19,6 +19,7 @@ from spanwatch.io.tables import Table
 from spanwatch.modal.survey import Survey
 
 _COMPLEX = re.compile(r"\(?[-+]?[\d.,][-+\d.,eE ]*[ij]\)?").fullmatch
+_DAMPING = re.compile(r"(?:(?:modal )?damping(?: ratio)?|zeta|ζ)(?: ?[\[(]?[%-][\])]?)?")
 _HERTZ = re.compile(r"(?i)(\d+(?:[.,]\d+)?)[ _]?hz|^(\d+[.,]\d*[1-9]\d*)$")
 
 
@@ -57,10 +58,14 @@ def _labels(table: Table, name: str | None) -> NDArray[np.str_]:
     return np.array([spelling(cell) for cell in cells])
 
 
+def _rows_labelled(table: Table, label: re.Pattern[str]) -> Booleans:
+    rows = zip(*(table.text(name) for name in table.names), strict=True)
+    return np.array([any(label.fullmatch(cell.casefold()) for cell in row) for row in rows])
+
+
 def _survey(table: Table, columns: Columns, choices: Choices) -> Survey:
-    cells = zip(*(table.text(name) for name in table.names), strict=True)
-    labelled = np.array([any(FREQUENCY.fullmatch(c.casefold()) for c in row) for row in cells])
-    body = _rows(table, ~labelled)
+    labelled = _rows_labelled(table, FREQUENCY)
+    body = _rows(table, ~labelled & ~_rows_labelled(table, _DAMPING))
     shapes = np.column_stack([_values(body, *parts) for parts in columns.modes])
     stated = body.numbers(columns.position) * columns.metres if columns.position else None
     in_rows = [_rows(table, labelled).numbers(real) for real, _ in columns.modes]
