@@ -1,6 +1,8 @@
 import json
+import os
 import shlex
 import shutil
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import pytest
@@ -50,3 +52,16 @@ def run(samples, tmp_path, monkeypatch, capsys):
         return Outcome(main(shlex.split(line)), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def run_unread(run):
+    """The same, into a pipe whose reader has left."""
+
+    def run_unread(line):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with os.fdopen(writer, "w") as pipe, redirect_stdout(pipe):
+            return run(line)
+
+    return run_unread

@@ -63,6 +63,7 @@ def test_events_come_from_a_table_too(run):
     Path("works.csv").write_text("date,sensor,label\n2011-07-01,,New stay\n")
     result = run("detect damaged.csv --events works.csv --json").json
     assert (result["verdict"], result["events"][0]["label"]) == ("no change", "New stay")
+    assert "Declared events  1" in run("detect damaged.csv --events works.csv").out
 
 
 def test_typed_times_are_on_the_clock_of_the_file(run):

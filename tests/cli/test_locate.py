@@ -48,3 +48,28 @@ def test_without_spans_no_site_is_named(run):
 )
 def test_bad_options_are_named(run, options, cause):
     assert cause in run(f"locate before0.csv after.csv {options}").error
+
+
+def test_a_later_survey_cannot_pass_for_an_earlier_repeat(run):
+    run(f"simulate before-repair.csv {SPANS} --loss 0.3 --at 24.25 --seed 9")
+    assert "both take in before-repair.csv" in run("locate 'before*' before-repair.csv").error
+
+
+def test_each_state_has_its_own_frequencies(run):
+    hertz = "--before-frequencies 10,20,30 --after-frequencies 8,16,24"
+    result = run(f"locate before0.csv before1.csv {hertz} --json").json
+    assert (result["verdict"], result["frequency_shift"]) == ("changed", pytest.approx(-0.2))
+
+
+def test_the_report_names_the_states_of_a_shared_file(run):
+    heading, *rows = Path("after.csv").read_text().splitlines()
+    lines = [f"state,{heading}", *(f"{state},{row}" for state in "AB" for row in rows)]
+    Path("all.csv").write_text("\n".join(lines))
+    run("locate all.csv all.csv --before-where state=A --after-where state=B --report beam.html")
+    assert "all.csv (state=B)" in Path("beam.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("form", ["", "--json"])
+def test_a_closed_stdout_costs_neither_the_files_nor_the_status(run_unread, form):
+    line = f"locate before0.csv after.csv {SPANS} --plot beam.svg --fail-on-alarm {form}"
+    assert run_unread(line) == (3, "", "spanwatch: wrote beam.svg\n")

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,3 +88,15 @@ def test_neither_readings_nor_state_are_overwritten(run, line):
     assert line.split()[0] in run(f"monitor {line}").error
     assert Path("healthy.csv").read_bytes() == before
     assert not Path("new.html").exists()
+
+
+def test_a_closed_stdout_saves_the_state_only_if_there_is_no_news(run, run_unread):
+    assert run_unread(START).status == 0
+    assert Path("bridge.state").exists()
+    assert "bridge.state is unsaved" in run_unread(REST).error
+    assert statuses(run(REST))[-1] == "confirmed"
+
+
+def test_news_gives_the_onset_as_it_now_stands(run):
+    out = run("monitor bridge.state damaged.csv").out
+    assert set(re.findall(r"change from (\S+)", out)) == {"2011-07-01"}

@@ -24,7 +24,9 @@ def test_a_series_shows_the_clearest_sensor_and_the_onset(ax, detection, series)
     getattr(report, f"plot_{series}")(ax, detection)
     (change,), (drawn, onset) = detection.changes, ax.lines
     column = detection.sensors.index(change.sensors[0])
-    np.testing.assert_array_equal(drawn.get_ydata(), getattr(detection.evidence, series)[:, column])
+    values = getattr(detection.evidence, series)[:, column]
+    sound = np.median(values[detection.evidence.times < change.onset])
+    np.testing.assert_allclose(drawn.get_ydata(), values - sound * (series == "normalised"))
     assert onset.get_xdata()[0] == date2num(change.onset)
 
 

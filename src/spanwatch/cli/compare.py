@@ -87,11 +87,11 @@ def compare(
     if json:
         terminal.show_json(result.to_dict())
     else:
-        print(
+        terminal.say(
             f"{result.trials} trials a size, at a false-alarm rate of "
             f"{percent(result.false_alarm_rate)}. Brackets hold 95% ranges."
         )
-        terminal.show_sections(_table(result, size) for size in result.sizes)
+        terminal.say(terminal.sections_text(_table(result, size) for size in result.sizes))
     outputs.write(result, "", {})
 
 

@@ -27,7 +27,7 @@ def demo(*, json: Json = False, plot: Plot = None, report: Report = None, seed: 
     outputs = Outputs(json, plot, report)
     outputs.check([])
     if not json:
-        print(_STORY, flush=True)
+        terminal.say(_STORY)
     with terminal.progress():
         healthy = sw.detect(sw.simulate.bridge(seed=seed))
         record = sw.simulate.bridge(0.01, seed=seed)
@@ -38,7 +38,6 @@ def demo(*, json: Json = False, plot: Plot = None, report: Report = None, seed: 
         terminal.show_json({"healthy": healthy.to_dict(), "damaged": damaged.to_dict()})
         return
     own = Section("On your own record", command="spanwatch detect FILE --report report.html")
-    terminal.show_sections([*outline_detection(damaged).findings, own])
+    terminal.say(terminal.sections_text([*outline_detection(damaged).findings, own]))
     for label, result in (("Healthy bridge", healthy), ("Damaged bridge", damaged)):
-        print()
-        terminal.show_verdict(result.verdict, result.summary, label)
+        terminal.say("\n" + terminal.verdict_text(result.verdict, result.summary, label))

@@ -46,10 +46,11 @@ def fleet(
         terminal.show_json(result.to_dict())
     else:
         counts = [f"{result.counts[v]} {v}" for v in _URGENCY if v in result.counts]
-        print(f"{counted(len(result.rows), 'structure')}: {', '.join(counts)}")
+        terminal.say(f"{counted(len(result.rows), 'structure')}: {', '.join(counts)}")
         ranked = sorted(result.rows, key=lambda row: _URGENCY.index(row.verdict))
         rows = tuple((row.name, row.verdict, row.summary) for row in ranked)
-        terminal.show_sections([Section("", header=("Structure", "Verdict", "Summary"), rows=rows)])
+        table = Section("", header=("Structure", "Verdict", "Summary"), rows=rows)
+        terminal.say(terminal.sections_text([table]))
     if fail_on_alarm and result.alarm:
         return Status.ALARM
     if failed := result.counts.get("failed"):

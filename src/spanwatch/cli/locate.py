@@ -1,7 +1,8 @@
 """`spanwatch locate`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
@@ -9,8 +10,13 @@ import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.cli.options import Dialect, given, numbers, text
 from spanwatch.cli.outputs import Outputs
+from spanwatch.core.errors import InputError
 from spanwatch.report.words import listed
 
+if TYPE_CHECKING:
+    from spanwatch.modal.survey import Survey
+
+Hertz = Annotated[str | None, text(meta="F,F,...", help="In hertz, where the files lack them.")]
 Where = Annotated[
     str | None, text(meta="COLUMN=VALUE", help="The rows of this state, in a shared file.")
 ]
@@ -47,9 +53,6 @@ class SurveyReading(Dialect):
     positions: Annotated[
         str | None, text(meta="X,X,...", help="In metres, for a Universal File without geometry.")
     ] = None
-    frequencies: Annotated[
-        str | None, text(meta="F,F,...", help="In hertz, where the files lack them.")
-    ] = None
     nodes: Annotated[
         str | None, text(meta="N,N,...", help="Those to read of a Universal File.")
     ] = None
@@ -59,8 +62,36 @@ class SurveyReading(Dialect):
 
     def keywords(self) -> dict[str, Any]:
         """As `read_surveys` takes them."""
-        lists = {k: numbers(vars(self)[k], f"--{k}") for k in ("positions", "frequencies", "nodes")}
+        lists = {k: numbers(vars(self)[k], f"--{k}") for k in ("positions", "nodes")}
         return super().keywords() | given(**lists)
+
+
+@dataclass(frozen=True)
+class State:
+    """The surveys of the beam at one time."""
+
+    files: list[Path]
+    where: str | None
+    frequencies: list[float] | None
+
+    def read(self, reading: SurveyReading) -> "list[Survey]":
+        """Every repeat in every file."""
+        from spanwatch.io.surveys import read_surveys
+
+        options = reading.keywords() | given(where=self.where, frequencies=self.frequencies)
+        return [survey for file in self.files for survey in read_surveys(file, **options)]
+
+    def __str__(self) -> str:
+        return listed([file.name for file in self.files]) + (
+            f" ({self.where})" if self.where else ""
+        )
+
+
+def _require_apart(first: State, second: State) -> None:
+    """A later survey among the earlier repeats turns the damage into noise, and so hides it."""
+    before, after = ({file.resolve() for file in state.files} for state in (first, second))
+    if first.where == second.where and before != after and (both := before & after):
+        raise InputError(f"BEFORE and AFTER both take in {min(both).name}: narrow the glob")
 
 
 def locate(
@@ -74,6 +105,8 @@ def locate(
     outputs: Outputs,
     before_where: Where = None,
     after_where: Where = None,
+    before_frequencies: Hertz = None,
+    after_frequencies: Hertz = None,
     reading: SurveyReading,
 ) -> int:
     """Place and size damage in a beam, from two modal surveys.
@@ -86,22 +119,23 @@ def locate(
       spanwatch locate 'march/*.unv' 'june/*.unv' --spans 24 --json
       spanwatch locate all.csv all.csv --spans 5.4 --before-where state=A --after-where state=B
     """
-    from spanwatch.io.surveys import read_surveys
     from spanwatch.io.tables import find_files
     from spanwatch.report.location_outline import outline_location
 
-    files = {"Before": find_files(before), "After": find_files(after)}
-    outputs.check([*files["Before"], *files["After"]])
+    first = State(
+        find_files(before), before_where, numbers(before_frequencies, "--before-frequencies")
+    )
+    second = State(
+        find_files(after), after_where, numbers(after_frequencies, "--after-frequencies")
+    )
+    _require_apart(first, second)
+    outputs.check(first.files + second.files)
     with terminal.progress():
-        first, second = (
-            [one for path in paths for one in read_surveys(path, where=rows, **reading.keywords())]
-            for paths, rows in zip(files.values(), (before_where, after_where), strict=True)
-        )
-        result = sw.locate(first, second, numbers(spans, "--spans"), **noise.keywords())
+        surveys = first.read(reading), second.read(reading)
+        result = sw.locate(*surveys, numbers(spans, "--spans"), **noise.keywords())
     if outputs.json:
         terminal.show_json(result.to_dict())
     else:
         terminal.show(outline_location(result))
-    settings = {label: listed([path.name for path in paths]) for label, paths in files.items()}
-    outputs.write(result, files["After"][0].stem, settings)
+    outputs.write(result, second.files[0].stem, {"Before": first, "After": second})
     return terminal.exit_status(result.verdict, outputs.fail_on_alarm)

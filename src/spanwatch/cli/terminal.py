@@ -1,11 +1,13 @@
 """Results to stdout; notes and progress to stderr. Users' text is never read as markup."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spanwatch.core.progress import on_progress
@@ -42,41 +44,53 @@ def note(message: str) -> None:
     print(f"spanwatch: {printable(message)}", file=sys.stderr)
 
 
-def show_json(values: dict[str, Any]) -> None:
-    """Strict JSON, in ASCII."""
-    print(json.dumps(values, indent=2, allow_nan=False), flush=True)
+def say(text: str) -> bool:
+    """Print a result in one piece, and tell whether anyone took it.
+
+    A reader that has left, as `head` does, must cost neither the report nor the exit status.
+    """
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        with Path(os.devnull).open("w") as nowhere:  # Or Python's last flush fails too.
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        return False
+    return True
 
 
-def show(outline: Outline) -> None:
-    """The verdict, what it rests on, and what was found."""
-    show_verdict(outline.verdict, outline.summary)
+def show_json(values: dict[str, Any]) -> bool:
+    """`say` strict JSON, in ASCII."""
+    return say(json.dumps(values, indent=2, allow_nan=False))
+
+
+def show(outline: Outline) -> bool:
+    """`say` the verdict, what it rests on, and what was found."""
     facts = [Section("", rows=outline.facts)] if outline.facts else []
-    show_sections([*facts, *outline.findings, *outline.quality])
+    sections = sections_text([*facts, *outline.findings, *outline.quality])
+    return say(f"{verdict_text(outline.verdict, outline.summary)}\n{sections}")
 
 
-def show_verdict(verdict: str, summary: str, label: str = "Verdict") -> None:
+def verdict_text(verdict: str, summary: str, label: str = "Verdict") -> str:
     """The verdict in colour, and its sentence."""
-    console = _console()
     tone = f"bold {_TONES.get(verdict, 'default')}"
-    console.print(printable(f"{label}: {verdict}"), style=tone, soft_wrap=True)
-    console.print(printable(summary), soft_wrap=True)
+    heading = _rendered(printable(f"{label}: {verdict}"), style=tone, soft_wrap=True)
+    return f"{heading}\n{printable(summary)}"
 
 
-def show_sections(sections: Iterable[Section]) -> None:
+def sections_text(sections: Iterable[Section]) -> str:
     """Each section, after a blank line."""
-    console = _console()
-    for section in sections:
-        console.print()
-        if section.title:
-            console.print(printable(section.title), style="bold", soft_wrap=True)
-        if section.text:
-            _show_table(console, (), [(section.text,)])
-        _show_table(
-            console, section.header, section.rows if section.header else _abreast(section.rows)
-        )
-        _show_table(console, (), [("-", remark) for remark in section.remarks])
-        if section.command:  # Never folded, so that it can be copied.
-            console.print(f"  {printable(section.command)}", soft_wrap=True)
+    return "\n".join("\n" + "\n".join(filter(None, _parts(section))) for section in sections)
+
+
+def _parts(section: Section) -> Iterator[str]:
+    if section.title:
+        yield _rendered(printable(section.title), style="bold", soft_wrap=True)
+    if section.text:
+        yield _table((), [(section.text,)])
+    yield _table(section.header, section.rows if section.header else _abreast(section.rows))
+    yield _table((), [("-", remark) for remark in section.remarks])
+    if section.command:  # Never folded, so that it can be copied.
+        yield f"  {printable(section.command)}"
 
 
 def _abreast(pairs: Sequence[Row]) -> Sequence[Row]:
@@ -90,19 +104,24 @@ def _abreast(pairs: Sequence[Row]) -> Sequence[Row]:
     return [tuple(chain(*row)) for row in zip_longest(*columns, fillvalue=("", ""))]
 
 
-def _show_table(console: "Console", header: Row, rows: Sequence[Row]) -> None:
+def _table(header: Row, rows: Sequence[Row]) -> str:
     from rich.table import Table
 
     if not rows:
-        return
+        return ""
     table = Table(box=None, show_header=bool(header), header_style="dim", padding=(0, 0, 0, 2))
     for heading in header or [""] * len(rows[0]):
         table.add_column(printable(heading), overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
+    return _rendered(table)
+
+
+def _rendered(content: object, **options: Any) -> str:
+    console = _console()
     with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+        console.print(content, **options)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 def _console(*, stderr: bool = False) -> "Console":

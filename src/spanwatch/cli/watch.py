@@ -40,12 +40,14 @@ class Run:
             elif (chosen := choose_columns(self.source)).unclear:
                 summary = "No monitor was started: it is not clear which columns are the sensors."
                 asking = Detection("inconclusive", False, summary, confirm=chosen.confirm)
-                return self._tell(replace(asking, roles=self.source.roles), None)
+                self._tell(asking := replace(asking, roles=self.source.roles), None)
+                return asking
             else:
                 monitor, roles = self._started(self.source, chosen), self.source.roles
             with terminal.progress():
                 news, result = self._feed(monitor)
-            self._tell(result := replace(result, roles=roles), news)
+            if not self._tell(result := replace(result, roles=roles), news) and news:
+                raise InputError(f"stdout closed before the news was told; {self.state} is unsaved")
             if writing:
                 monitor.save(self.state)
         return result
@@ -89,16 +91,18 @@ class Run:
         notes = [note for note in source.notes if note.sensor in (None, *monitor.names)]
         return news, replace(result, notes=(*notes, *result.notes))
 
-    def _tell(self, result: Detection, news: Sequence[Change] | None) -> Detection:
+    def _tell(self, result: Detection, news: Sequence[Change] | None) -> bool:
         if self.json:
-            terminal.show_json({"news": [one.to_dict() for one in news or ()], **result.to_dict()})
-            return result
+            listed = [change.to_dict() for change in news or ()]
+            return terminal.show_json({"news": listed, **result.to_dict()})
         outline = outline_detection(result)
         if news is not None and self.source is not None:
-            told = Section("News", remarks=tuple(map(change_title, news)) or ("none",))
+            # Later rows of the same run may have moved an onset: give one date for a change.
+            present = {change.id: change for change in result.changes}
+            dated = (replace(present.get(one.id, one), status=one.status) for one in news)
+            told = Section("News", remarks=tuple(map(change_title, dated)) or ("none",))
             outline = replace(outline, findings=(told, *outline.findings))
-        terminal.show(outline)
-        return result
+        return terminal.show(outline)
 
 
 def _fixed(option: str, value: object) -> InputError:

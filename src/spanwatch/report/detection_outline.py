@@ -43,10 +43,14 @@ def outline_detection(detection: Detection) -> Outline:
     )
 
 
+def standing_changes(detection: Detection) -> list[Change]:
+    """The changes that were not withdrawn."""
+    return [change for change in detection.changes if change.status != "withdrawn"]
+
+
 def telling_sensors(detection: Detection) -> tuple[str, ...]:
     """All sensors, led by the clearest of each change and trend, then by those that came back."""
-    standing = [change for change in detection.changes if change.status != "withdrawn"]
-    strongest = sorted(standing, key=lambda change: -change.strength)
+    strongest = sorted(standing_changes(detection), key=lambda change: -change.strength)
     groups = [change.sensors for change in strongest] + [t.sensors for t in detection.trends]
     groups += [excursion.sensors[:1] for excursion in detection.excursions]
     ranked = sorted((pair for group in groups for pair in enumerate(group)), key=lambda p: p[0])
@@ -174,6 +178,8 @@ def _facts(detection: Detection) -> Iterator[Row]:
         yield "Sensors", str(len(detection.sensors))
     if detection.loads and not detection.confirm:
         yield "Loads", str(len(detection.loads))
+    if detection.events:
+        yield "Declared events", str(len(detection.events))
 
 
 def _quality(detection: Detection) -> Iterator[Section]:

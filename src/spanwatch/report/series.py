@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from spanwatch.core.arrays import Floats
 from spanwatch.core.errors import one_of
 from spanwatch.report import style
-from spanwatch.report.detection_outline import telling_sensors
+from spanwatch.report.detection_outline import standing_changes, telling_sensors
 from spanwatch.static.findings import Detection, Evidence, Excursion, Trend
 
 _MOST_NAMES = 30
@@ -17,22 +18,15 @@ _NO_EVIDENCE = "Too few readings to draw"
 
 def plot_readings(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
     """One sensor's readings, averaged over each block. By default, the most telling sensor's."""
-    if detection.evidence is None or not len(detection.evidence.times):
-        style.say(ax, _NO_EVIDENCE)
-        return
-    name = _draw_sensor(ax, detection, sensor, "readings")
-    label = _label(name, detection.units.get(name, ""))
-    style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
+    _plot_sensor(ax, detection, sensor, normalised=False)
 
 
 def plot_normalised(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
-    """What neither the loads nor the other sensors explain of one sensor, in units of its noise."""
-    if detection.evidence is None or not len(detection.evidence.times):
-        style.say(ax, _NO_EVIDENCE)
-        return
-    name = _draw_sensor(ax, detection, sensor, "normalised")
-    label = _label(name, "× noise")
-    style.dress(ax, style.time_axis(ax, detection.evidence.times), label)
+    """What neither the loads nor the other sensors explain of one sensor, in units of its noise.
+
+    Zero is its level before the first change.
+    """
+    _plot_sensor(ax, detection, sensor, normalised=True)
 
 
 def plot_overview(ax: Axes, detection: Detection) -> None:
@@ -41,7 +35,7 @@ def plot_overview(ax: Axes, detection: Detection) -> None:
     if evidence is None or np.isnan(evidence.normalised).all():
         style.say(ax, _NO_EVIDENCE)
         return
-    x, values = style.with_gaps(style.along(evidence.times), evidence.normalised)
+    x, values = style.with_gaps(style.along(evidence.times), _departures(evidence, detection))
     limit = max(5.0, float(np.nanquantile(np.abs(values), 0.98)))
     count = values.shape[1]
     edges = np.append(x, x[-1] + style.usual_step(x)), np.arange(count + 1) - 0.5
@@ -49,9 +43,8 @@ def plot_overview(ax: Axes, detection: Detection) -> None:
     named = range(0, count, -(-count // _MOST_NAMES))
     ax.set_yticks(named, [style.name_label(detection.sensors[index], 18) for index in named])
     ax.set(ylim=(count - 0.5, -0.5), facecolor=style.PALE)
-    for change in detection.changes:
-        if change.status != "withdrawn":
-            ax.axvline(_at(change.onset, change.row), color=style.INK, linewidth=1, linestyle="--")
+    for change in standing_changes(detection):
+        ax.axvline(_at(change.onset, change.row), color=style.INK, linewidth=1, linestyle="--")
     ax.set_xlim(edges[0][0], edges[0][-1])
     style.colour_scale(ax, mesh, "Departure (× noise)")
     style.dress(ax, style.time_axis(ax, evidence.times), grid=False)
@@ -65,9 +58,7 @@ def mark_findings(ax: Axes, detection: Detection, sensor: str | None = None) -> 
     limits = ax.get_xlim()
     _shade(ax, detection.excursions, sensor, color=style.GREY, label="Came back")
     _shade(ax, detection.trends, sensor, color=style.AMBER, label="Trend")
-    for change in detection.changes:
-        if change.status == "withdrawn":
-            continue
+    for change in standing_changes(detection):
         sure = change.status == "confirmed"
         look: dict[str, Any] = {"label": "Change" if sure else "Provisional", "linewidth": 1.2}
         ax.axvline(_at(change.onset, change.row), color=style.RED, ls="-" if sure else "--", **look)
@@ -79,16 +70,31 @@ def mark_findings(ax: Axes, detection: Detection, sensor: str | None = None) -> 
     ax.set_xlim(limits)
 
 
-def _draw_sensor(ax: Axes, detection: Detection, sensor: str | None, series: str) -> str:
+def _plot_sensor(ax: Axes, detection: Detection, sensor: str | None, *, normalised: bool) -> None:
+    evidence = detection.evidence
+    if evidence is None or not len(evidence.times):
+        style.say(ax, _NO_EVIDENCE)
+        return
     name = telling_sensors(detection)[0] if sensor is None else sensor
     column = detection.sensors.index(one_of(name, detection.sensors, "sensor"))
-    evidence: Evidence | Any = detection.evidence
-    style.trace(ax, evidence.times, getattr(evidence, series)[:, column])
+    values = _departures(evidence, detection) if normalised else evidence.readings
+    style.trace(ax, evidence.times, values[:, column])
     ax.update_datalim([(x, 0) for x in style.along(evidence.times[[0, -1]])], updatey=False)
     ax.margins(x=0.01)
     mark_findings(ax, detection, name)
     style.legend(ax, columns=5)
-    return name
+    unit = "× noise" if normalised else detection.units.get(name, "")
+    style.dress(ax, style.time_axis(ax, evidence.times), _label(name, unit))
+
+
+def _departures(evidence: Evidence, detection: Detection) -> Floats:
+    """Zero before the first change, or the sound period would look as odd as the changed one."""
+    onsets = [_at(change.onset, change.row) for change in standing_changes(detection)]
+    sound = evidence.normalised[style.along(evidence.times) < min(onsets, default=-np.inf)]
+    if not len(sound):
+        return evidence.normalised
+    level = np.nanmedian(np.where(np.isnan(sound).all(axis=0), 0.0, sound), axis=0)
+    return np.asarray(evidence.normalised - level)
 
 
 def _label(name: str, unit: str) -> str:
