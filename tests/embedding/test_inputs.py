@@ -68,7 +68,7 @@ def with_a_hole(array):
     """One value hidden in each way that a container has. The first way is NaN, if there is one."""
     hole = np.zeros(array.shape, bool)
     hole.flat[array.size // 2] = True
-    blank = {"f": np.nan, "M": np.datetime64("NaT")}.get(array.dtype.kind)
+    blank = {"f": np.nan, "M": np.datetime64("NaT", "us")}.get(array.dtype.kind)
     cells = np.where(hole, None, array.astype(object))
     if blank is not None:
         yield np.where(hole, blank, array)

@@ -33,7 +33,7 @@ def small_blocks(monkeypatch):
 
 def gathered(source):
     times, values = map(np.concatenate, zip(*source.chunks(), strict=True))
-    assert (np.diff(times) >= np.timedelta64(0)).all()
+    assert (np.diff(times) >= np.timedelta64(0, "s")).all()
     return sw.Record(values, times, source.names)
 
 

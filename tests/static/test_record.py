@@ -62,7 +62,7 @@ def test_frames_give_their_clock_and_names(frame):
 
 
 def test_rows_are_sorted_stably_and_the_input_is_untouched():
-    values, times = np.arange(5.0), np.r_[TIMES[[2, 0, 2, 1]], np.datetime64("NaT")]
+    values, times = np.arange(5.0), np.r_[TIMES[[2, 0, 2, 1]], np.datetime64("NaT", "s")]
     record = Record(values, times)
     assert record.values[:, 0].tolist() == [1, 3, 0, 2]
     assert [note.kind for note in record.notes] == ["undated", "unsorted"]

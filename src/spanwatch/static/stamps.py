@@ -22,7 +22,7 @@ def as_times(times: Any, name: str = "times") -> Times:
     if array.ndim != 1:
         raise InputError(f"{name} must have 1 dimension; got shape {array.shape}")
     if array.dtype.kind == "M":
-        return np.asarray(np.ma.filled(array.astype(STAMP, copy=False), np.datetime64("NaT")))
+        return np.asarray(np.ma.filled(array.astype(STAMP, copy=False), np.datetime64("NaT", "us")))
     if array.dtype.kind not in "OUST":
         raise InputError(
             f"{name} must be dates; got {array.dtype}, whose unit and origin are unknown. Convert"
