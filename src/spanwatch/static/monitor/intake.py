@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,8 @@ def _as_named_source(data: Any, times: Any, names: tuple[str, ...]) -> Source | 
         data = as_array(data, "values")
         if not data.size:
             return None
-        if times is not None and (np.ndim(times) == 0 or len(times) == 1):
-            data, times = data.reshape(1, -1), times if np.ndim(times) else [times]
+        if times is not None and (stamps := as_array(times, "times")).size == 1:
+            data, times = data.reshape(1, -1), times if stamps.ndim else [times]
     return as_source(data, times, names)
 
 
@@ -60,7 +61,7 @@ def take_in(state: State, readings: Block) -> tuple[State, list[Block]]:
     pending = _distinct(joined([state.pending, fresh]))
     due = int(np.searchsorted(pending.ticks, days[-1] * DAY))
     edges = edges_of(pending.ticks[:due] // DAY) if due else np.zeros(1, np.int64)
-    closing = [pending.part(slice(*pair)) for pair in zip(edges[:-1], edges[1:], strict=True)]
+    closing = [pending.part(slice(*pair)) for pair in pairwise(edges)]
     late_rows = state.late_rows + len(days) - len(fresh.ticks)
     return replace(
         state, pending=pending.part(np.arange(due, len(pending.ticks))), late_rows=late_rows

@@ -10,9 +10,10 @@ from spanwatch.static.alarm.averaging import DAY, Cleaned, block_means, edges_of
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.model import YEAR
 from spanwatch.static.alarm.relations import bridge_holes
-from spanwatch.static.alarm.reporting import Reporter, merged
+from spanwatch.static.alarm.reporting import Reporter
+from spanwatch.static.alarm.scan import Scan
 from spanwatch.static.alarm.search import Search
-from spanwatch.static.alarm.series import fenced_means
+from spanwatch.static.alarm.series import any_reading, fenced_means
 from spanwatch.static.alarm.significance import log_chance
 from spanwatch.static.blocks import Block, joined
 from spanwatch.static.findings import Change
@@ -26,7 +27,7 @@ _LOOK_EVERY = 7  # Days, when nothing stirs.
 _STIRRING = np.log(0.002)
 _WALK_VARIANCE = 1.5  # Of two days' mean less the two before, in squared daily increments.
 _WINDOW, _LOAD_HISTORY = 300, 3000  # Days with readings of sensors, and of anything.
-_LOOKS_AN_ONSET = 2.0  # Repeated looks at one onset are worth about this many tries.
+_LOOKS_AN_ONSET = 4.0  # Repeated looks at one onset are worth about this many tries.
 _PATIENCE = 30.0  # A provisional change stands until its p-value is this many times the rate.
 _UNDECIDED_HOLDS = 5
 _MOST_WITHDRAWN = 50
@@ -59,7 +60,7 @@ def refreshed(state: State) -> tuple[State, Cleaned]:
     cleaned = without_spikes(_screened(state), sensors)
     older = state.days.part(state.days.ticks // DAY < state.slots.ticks[0] // DAY)
     days = joined([older, block_means(cleaned, sensors, DAYS)]).part(slice(-_LOAD_HISTORY, None))
-    read = np.flatnonzero(~np.isnan(days.values[:, :sensors]).all(axis=1))
+    read = np.flatnonzero(any_reading(days.values[:, :sensors]))
     oldest = read[-_WINDOW] if len(read) > _WINDOW else 0
     return replace(state, days=days.part(slice(oldest, None))), cleaned
 
@@ -73,17 +74,16 @@ def _screened(state: State) -> Block:
     readings[:, repeats > 0.9 * np.count_nonzero(~np.isnan(readings), axis=0)] = np.nan
     screened = screen(Record(readings.copy(), names=state.sensors))
     readings[:] = np.nan
+    kept = [state.sensors.index(name) for name in screened.sensors]
     for block in screened.chunks():
-        readings[np.ix_(block.rows, [state.sensors.index(name) for name in screened.sensors])] = (
-            block.values
-        )
+        readings[block.rows[:, None], kept] = block.values
     return state.slots._replace(values=values)
 
 
 def prepare(
     state: State, cleaned: Cleaned, level: float
-) -> tuple[Reporter, Search, list[Note]] | None:
-    """The search of the window, with the confirmed changes taken as known."""
+) -> tuple[Reporter, Scan, list[Note]] | None:
+    """The scan of the window, with the confirmed changes taken as known."""
     reporter, notes = build(state.days, cleaned, state.blank_result(), DAYS)
     if reporter is None:
         return None
@@ -91,7 +91,7 @@ def prepare(
     for change, start, end in state.tracked:
         if change.status == "confirmed" and end > model.origin:
             model.fix(np.array([start, end]) - model.origin)
-    return reporter, Search(model, level, _LOOKS_AN_ONSET * YEAR / DAY / model.spacing), notes
+    return reporter, Scan(model, level, _LOOKS_AN_ONSET * YEAR / DAY / model.spacing), notes
 
 
 def look(state: State) -> tuple[State, list[Change]]:
@@ -103,11 +103,11 @@ def look(state: State) -> tuple[State, list[Change]]:
     )
     if prepared is None:
         return state, []
-    reporter, search, _ = prepared
+    reporter, scan, _ = prepared
     model = reporter.model
     seen = [
         Tracked(reporter.change(one), *(one.ramp + model.origin).tolist())
-        for one in merged(search.run(reporter.jumps), model)
+        for one in Search(scan).run(reporter.jumps)
         if not one.is_trend
     ]
     stale = model.origin + model.times[-_UNDECIDED_HOLDS * model.hold :][0]

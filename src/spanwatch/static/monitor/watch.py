@@ -12,7 +12,6 @@ import numpy as np
 from spanwatch.core.errors import InputError
 from spanwatch.core.progress import report_progress
 from spanwatch.static.alarm.assessment import FEWEST_BLOCKS, assess, check_rate
-from spanwatch.static.alarm.averaging import DAY
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.columns import choose_columns
 from spanwatch.static.events import Event, as_events, check_events, declare
@@ -128,8 +127,8 @@ class Monitor:
             result = replace(result, start=start, end=end)
             prepared = looks.prepare(*looks.refreshed(state), state.false_alarm_rate)
         if prepared:
-            reporter, search, more = prepared
-            result = assess(replace(result, notes=(*notes, *more)), reporter, search)
+            reporter, scan, more = prepared
+            result = assess(replace(result, notes=(*notes, *more)), reporter, scan)
         result = concluded(replace(result, changes=self.changes))
         if prepared or result.alarm:
             return result
