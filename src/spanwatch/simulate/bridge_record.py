@@ -11,6 +11,7 @@ from spanwatch.simulate import bridge_weather as weather
 from spanwatch.simulate.bridge_frame import FIELDS, SENSORS, STAYS, UNITS, influence
 from spanwatch.static.record import Record
 from spanwatch.static.source import ColumnRole
+from spanwatch.static.stamps import as_time
 
 _START = np.datetime64("2011-01-11", "us")
 _NEW_YEAR = np.datetime64("2011-01-01", "us")
@@ -137,10 +138,7 @@ def _as_losses(loss: float | Loss | Sequence[Loss]) -> Sequence[Loss]:
 
 def _growth(loss: Loss, days: Floats) -> Floats:
     """How much of the loss has happened on each of `days`."""
-    try:
-        since = days - (np.datetime64(loss.onset, "us") - _NEW_YEAR) / _DAY
-    except ValueError as error:
-        raise InputError(f"onset must be a date such as 2011-07-01; got {loss.onset!r}") from error
+    since = days - (as_time(loss.onset, "onset") - _NEW_YEAR) / _DAY
     if loss.share and not since[-1] >= 0:
         raise InputError(f"the loss on {loss.onset} comes after the record ends; move its onset")
     growth: Floats = np.clip(since / loss.days, 0.0, 1.0) if loss.days else 1.0 * (since >= 0)

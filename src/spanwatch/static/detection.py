@@ -12,7 +12,7 @@ from spanwatch.static.alarm.averaging import (
     block_means,
     without_spikes,
 )
-from spanwatch.static.alarm.search import Search
+from spanwatch.static.alarm.scan import Scan
 from spanwatch.static.alarm.verdict import inconclusive
 from spanwatch.static.blocks import Block
 from spanwatch.static.clusters import cluster_windows
@@ -97,7 +97,7 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
             result, f"no sensor has readings in {FEWEST_BLOCKS} blocks of {result.block}"
         )
     result = replace(result, notes=(*result.notes, *notes))
-    result = assess(result, reporter, Search(reporter.model, result.false_alarm_rate))
+    result = assess(result, reporter, Scan(reporter.model, result.false_alarm_rate))
     thin = (
         grid.has_clock
         and grid.block < DAY

@@ -13,9 +13,12 @@ from spanwatch.static.alarm.averaging import DAY, Cleaned, Grid
 from spanwatch.static.alarm.jumps import find_jumps
 from spanwatch.static.alarm.limits import smallest_steps
 from spanwatch.static.alarm.model import Model
-from spanwatch.static.alarm.reporting import Reporter, merged
+from spanwatch.static.alarm.ramps import is_step
+from spanwatch.static.alarm.reporting import Reporter
+from spanwatch.static.alarm.scan import Scan
 from spanwatch.static.alarm.search import Search
-from spanwatch.static.alarm.verdict import concluded, inconclusive
+from spanwatch.static.alarm.series import any_reading
+from spanwatch.static.alarm.verdict import concluded
 from spanwatch.static.blocks import Block
 from spanwatch.static.events import Declared, declare
 from spanwatch.static.findings import Detection
@@ -58,7 +61,7 @@ def build(
 
 
 def _usable(blocks: Block, names: Iterable[str], sensors: int) -> tuple[Booleans, list[Note]]:
-    values = blocks.values[~np.isnan(blocks.values[:, :sensors]).all(axis=1)]
+    values = blocks.values[any_reading(blocks.values[:, :sensors])]
     counts = np.count_nonzero(~np.isnan(values), axis=0)
     is_sensor = np.arange(len(counts)) < sensors
     enough = counts >= np.where(is_sensor, FEWEST_BLOCKS, _LOAD_COVERAGE * len(values))
@@ -72,12 +75,13 @@ def _usable(blocks: Block, names: Iterable[str], sensors: int) -> tuple[Booleans
     return enough & (varies | is_sensor), notes
 
 
-def assess(result: Detection, reporter: Reporter, search: Search) -> Detection:
-    """`result`, with everything that `search` finds."""
-    found = merged(search.run(reporter.jumps), reporter.model)
+def assess(result: Detection, reporter: Reporter, scan: Scan) -> Detection:
+    """`result`, with everything that `scan` finds."""
+    search = Search(scan)
+    found = search.run(reporter.jumps)
     evidence, grid, notes = reporter.evidence(found), reporter.model.grid, list(result.notes)
     if grid.has_clock and grid.block < DAY:
-        found = [one for one in found if np.ptp(one.ramp) <= 1.5]
+        found = [one for one in found if is_step(one.ramp)]
         notes.append(
             Note("short", "too short to tell slow movement from weather; only steps count")
         )
@@ -92,7 +96,7 @@ def assess(result: Detection, reporter: Reporter, search: Search) -> Detection:
             changes=tuple(replace(change, id=number) for number, change in enumerate(changes, 1)),
             trends=tuple(reporter.trend(one) for one in found if one.is_trend),
             excursions=reporter.excursions(found),
-            detectable=dict(zip(reporter.names, smallest_steps(search).tolist(), strict=True)),
+            detectable=dict(zip(reporter.names, smallest_steps(scan).tolist(), strict=True)),
             notes=tuple(notes),
             evidence=evidence,
         )

@@ -7,6 +7,7 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts, refit_holes
 from spanwatch.static.alarm.series import (
+    any_reading,
     fenced_means,
     interpolated,
     plain_means,
@@ -107,7 +108,7 @@ def without_spikes(slots: Block, sensors: int) -> Cleaned:
     Loads are lent to the sensors' slots from their own nearest ones.
     """
     values = _with_aligned_loads(slots, sensors)
-    read = ~np.isnan(values[:, :sensors]).all(axis=1)
+    read = any_reading(values[:, :sensors])
     part = values[read]
     precision = learn_precision(part)
     filled = bridge_holes(part, precision)

@@ -1,16 +1,22 @@
 """Sensors recast as channels: each sensor's own part, and the factors that they share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
-from spanwatch.static.alarm.series import fill_conditionally, interpolated, running_medians
+from spanwatch.static.alarm.series import (
+    fill_conditionally,
+    interpolated,
+    robust_scale,
+    running_medians,
+)
 
 _FACTOR, _STRONG_FACTOR = 3.0, 25.0  # Variance, over that of the sensors' own parts.
 _LEAST_INFORMATION = 0.3
+_SLOW_LAG, _WORTH = 12, 1.15
 _SUDDEN = 1e6
 
 
@@ -56,12 +62,37 @@ class Mixing:
             strong_factors=int((inverse_variances < 1.0 / _STRONG_FACTOR).sum()),
         )
 
+    def pruned(self, filled: Floats, terms: Floats) -> "Mixing":
+        """Let a sensor stand alone where the others bring it more slow wander than they remove.
+
+        `terms` are the loads and cycles that will explain the channels besides.
+        """
+        sensors, covariance = self.sensors, np.linalg.inv(self.precision)
+        on_loads = np.linalg.solve(covariance[sensors:, sensors:], covariance[sensors:, :sensors])
+        alone = np.vstack([np.eye(sensors), -on_loads])
+        together = self.weights[:, :sensors] / self.weights.diagonal()[:sensors]
+        lag = min(_SLOW_LAG, len(filled) // 4)
+        slow, causes = filled[lag:] - filled[:-lag], terms[lag:] - terms[:-lag]
+        slow = slow[:, :sensors] - causes @ np.linalg.lstsq(causes, slow[:, :sensors])[0]
+        stands_alone = robust_scale(slow) < _WORTH * robust_scale(slow @ together[:sensors])
+        alone /= np.sqrt(np.einsum("ij,ij->j", covariance @ alone, alone))
+        which, weights, borrowed = (
+            np.flatnonzero(stands_alone),
+            self.weights.copy(),
+            self.borrowed.copy(),
+        )
+        weights[:, which], borrowed[which] = alone[:, which], 0.0
+        correlation = self.correlation.copy()
+        correlation[which] = alone[:, which].T @ covariance @ weights
+        correlation[:, which] = correlation[which].T
+        return replace(self, weights=weights, correlation=correlation, borrowed=borrowed)
+
     @property
     def patterns(self) -> Floats:
         """(sensors, channels): what a unit shift of each sensor does to the channels."""
         return self.weights[: self.sensors]
 
-    def bridged(self, values: Floats, jumps: Sequence[int]) -> Floats:
+    def bridged(self, values: Floats, jumps: ArrayLike) -> Floats:
         """`values` without holes. A hole that holds one of the rows `jumps` closes there."""
         rows = np.arange(len(values))
         places = rows + _SUDDEN * np.searchsorted(np.sort(jumps), rows, side="right")

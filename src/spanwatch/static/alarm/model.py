@@ -11,7 +11,13 @@ from spanwatch.static.alarm.averaging import DAY, Grid
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.departures import deviations, find_departures
 from spanwatch.static.alarm.ramps import Design, Fit
-from spanwatch.static.alarm.series import increments, plain_means, quantile, robust_scale
+from spanwatch.static.alarm.series import (
+    any_reading,
+    increments,
+    plain_means,
+    quantile,
+    robust_scale,
+)
 from spanwatch.static.alarm.shifts import Shifts, attribute, whitened
 from spanwatch.static.alarm.terms import cycle_terms, load_terms
 from spanwatch.static.blocks import Block
@@ -59,7 +65,7 @@ class Model:
 
     def __init__(self, blocks: Block, sensors: int, grid: Grid, events: Sequence[Declared]) -> None:
         self.grid, self.sensors = grid, sensors
-        read = ~np.isnan(blocks.values[:, :sensors]).all(axis=1)
+        read = any_reading(blocks.values[:, :sensors])
         self.origin = int(blocks.ticks[read][0] // grid.block)
         times = (blocks.ticks // grid.block - self.origin).astype(float)
         self.spacing = float(np.median(np.diff(times[read])))
@@ -78,11 +84,15 @@ class Model:
 
         self.values = _centred(self.blocks.values)
         self._events = self._place(events)
-        self.mixing = Mixing.learn(self.values, sensors)
+        mixing = Mixing.learn(self.values, sensors)
+        terms = np.hstack([self.load_terms, self.cycle_terms])
+        self.mixing = mixing.pruned(mixing.bridged(self.values, []), terms)
         self._informed = self.mixing.informed(self.values)
         self.leak = _LEAK**2 * self.mixing.borrowed
-        self.weather_discount = np.where(np.arange(len(self.leak)) < sensors, 1.0, _FACTOR_DISCOUNT)
-        self.found, self.fixed = np.empty((0, 2)), np.empty((0, 2))
+        self.discount = np.where(np.arange(len(self.leak)) < sensors, 1.0, _FACTOR_DISCOUNT)
+        # Relations fit the record they were learnt from a little better than they fit a step.
+        self.discount *= 1.0 + 2.0 * (len(self.leak) - sensors + 1) / len(self.times)
+        self.found, self.fixed = ramps.NO_RAMPS, ramps.NO_RAMPS
         self.departures: list[Departure] = []
         self._rejected: list[Departure] = []
         self.left_out: Booleans = np.zeros(self._informed.shape, dtype=bool)
@@ -138,7 +148,7 @@ class Model:
         is_factor = np.arange(self.channels.shape[1]) >= self.sensors
         constant = np.ones((len(self.times), 1))
         # A step's own block holds an uncertain share of it, so that block gets a term of its own.
-        ends = kept[np.ptp(kept, axis=1) <= 1.5, 1]
+        ends = kept[ramps.is_step(kept), 1]
         split = np.unique(np.floor(np.r_[ends - 0.1, ends + 0.1]))
         shapes = [ramps.rising(self.times, kept), 1.0 * (self.times[:, None] == split)]
         shared = [constant, *shapes, self.load_terms, self.cycle_terms]
@@ -222,7 +232,7 @@ class Model:
         # After the known ramps, so that a step which repeats one of them is given no part.
         known = np.vstack([self.found, self.fixed])
         design = self._design(np.vstack([known, steps]), self._events)
-        fit = ramps.fit_ramps(design, series, np.empty((0, 2)), self.left_out)
+        fit = ramps.fit_ramps(design, series, ramps.NO_RAMPS, self.left_out)
         heights = fit.coefficients[1 + len(known) :][: len(steps)]
         return np.asarray(fit.residual + ramps.rising(self.times, steps) @ heights)
 
@@ -237,7 +247,7 @@ class Model:
         self.departures.append(departure)
 
     def showing(self, shapes: Floats) -> Floats:
-        """The channels less all that explains them, bar the findings: (blocks, channels) `shapes`."""
+        """The channels less all that explains them but `shapes`, which are the findings."""
         series = (self.channels - shapes) * self._informed
-        design = self._design(np.empty((0, 2)), self._events)
-        return ramps.fit_ramps(design, series, np.empty((0, 2)), self.left_out).residual + shapes
+        design = self._design(ramps.NO_RAMPS, self._events)
+        return ramps.fit_ramps(design, series, ramps.NO_RAMPS, self.left_out).residual + shapes

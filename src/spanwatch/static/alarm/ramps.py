@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwatch.core.arrays import Booleans, Floats, read_only
+from spanwatch.core.arrays import Booleans, Floats, Integers, read_only
 from spanwatch_kernels import ramps as kernels
 
 # For each memory of the wander, in spacings: its variance per spacing over the white variance.
@@ -20,6 +20,7 @@ _GROWTHS = {
     384.0: (0.0003, 0.01, 0.4, 30.0),
 }
 _SPARE_ROWS = 6
+NO_RAMPS = np.empty((0, 2))
 
 
 class Design(NamedTuple):
@@ -44,13 +45,18 @@ class Fit(NamedTuple):
     coefficients: Floats
 
 
+def is_step(ramps: Floats) -> Booleans:
+    """Which ramps rise within a block."""
+    return np.asarray(np.ptp(ramps, axis=-1) <= 1.5)
+
+
 def rising(times: Floats, ramps: Floats) -> Floats:
     """(times, ramps): how far each ramp has risen."""
     starts, ends = np.reshape(ramps, (-1, 2)).T
     return np.asarray(((times[:, None] - starts) / (ends - starts)).clip(0.0, 1.0))
 
 
-def rows_of(times: Floats, ramps: Floats) -> np.ndarray:
+def rows_of(times: Floats, ramps: Floats) -> Integers:
     """(ramps, 2): the first row past each ramp's start, and the first where it has fully risen."""
     starts, ends = np.reshape(ramps, (-1, 2)).T
     return np.column_stack([np.searchsorted(times, starts, "right"), np.searchsorted(times, ends)])
@@ -102,5 +108,5 @@ def fit_ramps(
         found = np.zeros((used.sum(), len(channels)))
         fitted = np.empty((3, len(ramps), len(channels)))
         kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted)
-        coefficients[np.ix_(used, channels)], fits[:, :, channels] = found, fitted
+        coefficients[np.ix_(np.flatnonzero(used), channels)], fits[:, :, channels] = found, fitted
     return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients, coefficients)

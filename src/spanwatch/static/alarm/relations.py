@@ -20,7 +20,9 @@ def learn_precision(values: Floats) -> Floats:
 
     Holes are handled by expectation-maximisation. It works with more columns than rows.
     """
-    steps = np.diff(values, axis=0)[:: -(-len(values) // _MOST_ROWS)]
+    if len(values) < 3:
+        return np.eye(values.shape[1])
+    steps = np.diff(values, axis=0)[:: 1 + len(values) // _MOST_ROWS]
     scale = robust_scale(steps)
     steps = steps / scale
     holes = np.isnan(steps)

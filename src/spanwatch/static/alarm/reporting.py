@@ -11,48 +11,12 @@ from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm.averaging import DAY, Cleaned
 from spanwatch.static.alarm.jumps import Jump
 from spanwatch.static.alarm.model import HOLD_DAYS, YEAR, Departure, Model
-from spanwatch.static.alarm.ramps import rising, rows_of
-from spanwatch.static.alarm.search import Found, direction
-from spanwatch.static.alarm.series import increments, robust_scale, runs
-from spanwatch.static.alarm.shifts import Shifts, attribute
+from spanwatch.static.alarm.ramps import is_step, rising, rows_of
+from spanwatch.static.alarm.scan import Found
+from spanwatch.static.alarm.series import increments, plain_step, robust_scale, runs
+from spanwatch.static.alarm.shifts import Shifts
 from spanwatch.static.blocks import Block
 from spanwatch.static.findings import Change, Evidence, Excursion, Time, Trend
-
-
-def merged(found: Sequence[Found], model: Model) -> list[Found]:
-    """Join ramps that touch, being parts of one curved movement. A step stays out of a trend."""
-    groups: list[Found] = []
-    for one in found:
-        for index, other in enumerate(groups):
-            gradual = min(np.ptp(one.ramp), np.ptp(other.ramp)) > 1.5
-            touches = one.ramp[0] <= other.ramp[1] + 2.0 * model.spacing
-            alike = gradual or not (one.is_trend or other.is_trend)
-            overlaps = one.ramp[0] < other.ramp[1] and not (one.is_trend or other.is_trend)
-            if overlaps or (touches and alike and direction(one) @ other.height > 0):
-                groups[index] = _joined(other, one, model)
-                break
-        else:
-            groups.append(one)
-    return groups
-
-
-def _joined(first: Found, second: Found, model: Model) -> Found:
-    height = first.height + second.height
-    variances = np.array([first.variance, second.variance])
-    variance = np.where(
-        np.isinf(variances).any(axis=0), variances.min(axis=0), variances.sum(axis=0)
-    )
-    return Found(
-        np.array([first.ramp[0], max(first.ramp[1], second.ramp[1])]),
-        min(first.earliest, second.earliest),
-        max(first.latest, second.latest),
-        min(first.log_p, second.log_p),
-        height,
-        variance,
-        attribute(model.mixing, height, variance),
-        first.is_trend or second.is_trend,
-        held=min(first.held, second.held),
-    )
 
 
 @dataclass(frozen=True)
@@ -101,7 +65,7 @@ class Reporter:
         """The trend that a long ramp stands for."""
         model, blocks = self.model, self.model.blocks
         shifts = found.shifts
-        first, last = np.searchsorted(model.times, found.ramp).clip(0, len(model.times) - 1)
+        first, last = np.searchsorted(model.times[:-1], found.ramp).tolist()
         length = np.ptp(found.ramp) * model.grid.block / (YEAR if model.grid.has_clock else 1.0)
         end_row, end = self._last_reading(last)
         return Trend(
@@ -166,23 +130,34 @@ class Reporter:
         model, blocks = self.model, self.model.blocks
         if (resumed := self._after_own_gap(found)) is not None:
             return int(blocks.rows[resumed]), int(blocks.ticks[resumed])
+        if (slot := self._plain_jump(found)) is not None:
+            return int(self.slots.rows[slot]), int(self.slots.ticks[slot])
         first, stop = self._rows(found)
         period = (model.origin + model.times[[max(first - 1, 0), stop]] + [0, 1]) * model.grid.block
         slots = self.slots.part(slice(*np.searchsorted(self.slots.ticks, period)))
-        sharp = np.ptp(found.ramp) <= 1.5 and not found.load_dependent
+        sharp = is_step(found.ramp) and not found.load_dependent
         if not sharp or len(slots.ticks) < 16 or slots.ticks[0] >= blocks.ticks[first]:
             first = rows_of(model.times, found.ramp)[0, 0]
             return int(blocks.rows[first]), int(blocks.ticks[first])
-        split = _split(slots.values @ (model.mixing.weights @ direction(found)))
+        split = _split(slots.values @ (model.mixing.weights @ found.direction))
         if split is None:
             tick = (model.origin + found.ramp[1]) * model.grid.block
             split = min(int(np.searchsorted(slots.ticks, tick)), len(slots.ticks) - 1)
         return int(slots.rows[split]), int(slots.ticks[split])
 
+    def _plain_jump(self, found: Found) -> int | None:
+        """The slot within the onset's range at which the readings plainly make the whole step."""
+        model, weights = self.model, found.direction
+        if found.load_dependent or not is_step(found.ramp):
+            return None
+        progress = self.slots.values @ (model.mixing.weights @ weights) / (weights @ found.height)
+        period = (model.origin + np.array([found.earliest, found.latest + 1.0])) * model.grid.block
+        return plain_step(progress, slice(*np.searchsorted(self.slots.ticks, period)))
+
     def _rows(self, found: Found) -> Integers:
         """The ramp's rows; or all of a narrow range, as a huge step's own block is left out."""
         plausible = rows_of(self.model.times, np.array([found.earliest, found.latest]))[0]
-        narrow = np.ptp(found.ramp) <= 1.5 and np.ptp(plausible) <= 4
+        narrow = is_step(found.ramp) and np.ptp(plausible) <= 4
         return np.asarray(plausible if narrow else rows_of(self.model.times, found.ramp)[0])
 
     def _after_own_gap(self, found: Found) -> int | None:
@@ -192,7 +167,7 @@ class Reporter:
         first = rows_of(model.times, found.ramp)[0, 0]
         for gap in runs(away) if found.shifts.single else ():
             if gap.start - 1 <= first <= gap.stop < len(away) and gap.stop - gap.start > 1:
-                return gap.stop
+                return int(gap.stop)
         return None
 
     def _last_reading(self, block: int) -> tuple[int, int]:
@@ -218,10 +193,8 @@ def _split(series: Floats) -> int | None:
     """Where `series` steps up; None where a daily cycle drowns the step, and blocks know better."""
     count = np.arange(1, len(series))
     rise = -np.cumsum(series - series.mean())[:-1] / np.sqrt(count * (len(series) - count))
-    moves = np.diff(series)
-    if moves.max() > 6.0 * robust_scale(moves[:, None])[0]:
-        return int(moves.argmax()) + 1
-    return int(rise.argmax()) + 1 if series.var() - rise.max() ** 2 < 2.0 * moves.var() else None
+    drowned = series.var() - rise.max() ** 2 > 2.0 * np.diff(series).var()
+    return None if drowned else int(rise.argmax()) + 1
 
 
 def _clearness(departure: Departure) -> float:

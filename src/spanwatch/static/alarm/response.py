@@ -3,8 +3,7 @@
 Such a change may vanish at low load, so it can hide from the search for steps.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -13,7 +12,9 @@ from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm.averaging import edges_of
 from spanwatch.static.alarm.model import YEAR, Model
 from spanwatch.static.alarm.ramps import Design, fit_ramps, noise_models
+from spanwatch.static.alarm.scan import Found
 from spanwatch.static.alarm.series import plain_means
+from spanwatch.static.alarm.shifts import Shifts, attribute
 
 _READINGS_A_PERIOD = 8  # The misfit of a load model is smooth from one reading to the next.
 _MOST_PERIODS = 160
@@ -23,29 +24,23 @@ _MISFIT_DISCOUNT = 1.4  # No load model is exact, and its errors are not Gaussia
 _PLAUSIBLE = 6.0
 
 
-class Response(NamedTuple):
-    """One sensor's changed response, as the mean shift since a step within (earliest, latest)."""
+def changed_responses(model: Model, log_level: float, known: Sequence[Found]) -> list[Found]:
+    """The changed responses that are not part of a change already `known`.
 
-    sensor: int
-    time: float
-    earliest: float
-    latest: float
-    log_p: float
-    shift: float
-    uncertainty: float
-
-
-def changed_responses(model: Model, log_level: float) -> Iterator[Response]:
-    """The sensors whose response changed, with a year of loads on either side to compare."""
+    Each needs a year of loads on either side, or the season would pass for it.
+    """
     if not model.load_terms.size or model.years < 2.0:
-        return
-    for sensor in range(model.sensors):
-        response = _best_change(model, sensor)
-        if response and response.log_p <= log_level:
-            yield response
+        return []
+    found = (_best_change(model, sensor, log_level) for sensor in range(model.sensors))
+    return [one for one in found if one and not any(_repeats(one, other) for other in known)]
 
 
-def _best_change(model: Model, sensor: int) -> Response | None:
+def _repeats(one: Found, other: Found) -> bool:
+    overlap = one.earliest <= other.latest and other.earliest <= one.latest
+    return overlap and one.shifts.clear[0] in other.shifts.clear and not other.is_trend
+
+
+def _best_change(model: Model, sensor: int, log_level: float) -> Found | None:
     read = ~np.isnan(model.values[:, sensor])
     length = max(_READINGS_A_PERIOD * model.spacing, model.times[-1] / _MOST_PERIODS)
     edges = edges_of((model.times[read] // length).astype(np.int64))
@@ -64,30 +59,31 @@ def _best_change(model: Model, sensor: int) -> Response | None:
     coefficients = np.linalg.lstsq(terms, series[:, 0])[0]
     answer = terms[:, required.shape[1] :] @ coefficients[required.shape[1] :]
     steps = np.column_stack([times[rows - 1], times[rows]])
-    # The unloaded state, where nothing shifts, is at one end of the response or the other.
-    profiles = [answer - answer.min(), answer.max() - answer]
+    # The unloaded state, where nothing shifts, is at either end of the response, or between.
+    profiles = [answer - answer.min(), answer.max() - answer, answer - answer.mean()]
     fits = [fit_ramps(design, series, steps, profile=profile) for profile in profiles]
     ratios = np.array([fit.ratio[:, 0] for fit in fits])
     side, best = np.unravel_index(ratios.argmax(), ratios.shape)
-    if not ratios[side, best] > 0:
-        return None
     tries = 2.0 * ratios.size * model.sensors / _SHARE
-    load = profiles[side][rows[best] :].mean()
+    log_p = float(log_ndtr(-np.sqrt(ratios[side, best] / _MISFIT_DISCOUNT)) + np.log(tries))
+    if log_p > log_level:
+        return None
     plausible = rows[ratios[side] >= ratios[side, best] - _PLAUSIBLE]
-    readings = model.times[read]
-    return Response(
-        sensor,
-        time=float(readings[edges[rows[best]]]),
-        earliest=float(readings[edges[plausible[0] - 1]]),
-        latest=float(readings[edges[plausible[-1] + 1] - 1]),
-        log_p=float(log_ndtr(-np.sqrt(ratios[side, best] / _MISFIT_DISCOUNT)) + np.log(tries)),
-        shift=float(fits[side].height[best, 0] * load),
-        uncertainty=float(np.sqrt(fits[side].variance[best, 0] * _MISFIT_DISCOUNT) * load),
-    )
+    earliest, time, latest = model.times[read][
+        [edges[plausible[0] - 1], edges[rows[best]], edges[plausible[-1] + 1] - 1]
+    ]
+    ramp, load = np.array([time - 1.0, time]), profiles[side][rows[best] :].mean()
+    _, (height,), (variance,), _, _ = model.fit(ramp[None])
+    size, uncertainty, _, _ = attribute(model.mixing, height, variance)
+    size[sensor] = fits[side].height[best, 0] * load
+    uncertainty[sensor] = np.sqrt(fits[side].variance[best, 0] * _MISFIT_DISCOUNT) * abs(load)
+    shifts = Shifts(size, uncertainty, np.array([sensor]), single=True)
+    found = Found(ramp, earliest, latest, log_p, height, variance, shifts)
+    return found._replace(load_dependent=True, held=model.hold)
 
 
 def _selected(terms: Floats, series: Floats, required: int) -> Floats:
-    """The first `required` terms, and those of the rest that each explain a tenth of what is left."""
+    """The first `required` terms, and the others that each explain a tenth of the rest."""
     chosen = list(range(required))
     while len(chosen) < len(series) // 4:
         both = np.column_stack([terms, series])

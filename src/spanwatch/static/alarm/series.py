@@ -6,6 +6,11 @@ from spanwatch.core.arrays import Booleans, Floats, Integers, read_only
 from spanwatch_kernels import robust
 
 
+def any_reading(values: Floats) -> Booleans:
+    """Which rows hold a reading."""
+    return np.asarray(~np.isnan(values).all(axis=1))
+
+
 def fenced_means(values: Floats, edges: Integers) -> Floats:
     """The column means of each run of rows `edges[i]:edges[i + 1]`, without wild readings."""
     means = np.empty((len(edges) - 1, values.shape[1]))
@@ -38,7 +43,7 @@ def fill_conditionally(rows: Floats, precision: Floats) -> tuple[Floats, Floats]
 def close_holes(values: Floats, steps: Floats, places: Floats, longest: int) -> Floats:
     """`values` with the holes of up to `longest` rows closed by following `steps` across them."""
     closed = np.array(values, order="C")
-    robust.close_holes(closed, np.require(steps, float, "CW"), np.array(places, float), longest)
+    robust.close_holes(closed, np.ascontiguousarray(steps), np.array(places, float), longest)
     return closed
 
 
@@ -58,6 +63,19 @@ def robust_scale(deviations: Floats) -> Floats:
         mean_square = np.nansum(sizes**2, axis=0) / len(sizes)
         scale = np.where(scale > 0, scale, np.sqrt(mean_square))
     return np.where(scale > 0, scale, 1.0)
+
+
+def scale_of(moves: Floats) -> float:
+    """The `robust_scale` of one series."""
+    return float(robust_scale(moves[:, None])[0])
+
+
+def plain_step(series: Floats, rows: slice) -> int | None:
+    """The one of `rows` at which `series` plainly rises by about one, if there is one."""
+    moves = np.diff(series, prepend=series[:1])
+    misses = np.abs(moves[rows] - 1.0)
+    plain = (misses < 0.35).any() and scale_of(moves) < 0.2
+    return int(rows.start + misses.argmin()) if plain else None
 
 
 def increments(values: Floats) -> Floats:

@@ -11,7 +11,7 @@ from spanwatch.static.alarm.channels import Mixing
 _PRECISION = 0.02  # No pattern is known better than this share of its largest part.
 _POSSIBLY = 0.2
 _CLEAR, _NOTABLE = 3.0, 0.3  # Standard deviations, and a share of the largest shift.
-_ODDS = (0.4, 0.1, 0.1, 0.1, 0.1, 0.05)  # Beforehand, that one sensor shifted, two, and so on.
+_ODDS = (0.4, 0.1, 0.1, 0.1, 0.1, 0.05)  # Beforehand, that one sensor shifted, two, etc.
 _EXTENDED = 12
 
 
@@ -55,7 +55,7 @@ def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
     patterns = patterns[:, read] * unit
     gram, alone, count = patterns.T @ patterns, patterns.T @ moved, len(unit)
     # Shifts may largely cancel in the channels, so a few of them need a roomy prior.
-    few, many = 2.0 * (alone**2).max() + 1.0, 3.0 * moved @ moved / count + 1.0
+    few, many = 2.0 * (alone**2).max() + 1.0, 3.0 * float(moved @ moved) / count + 1.0
     sets, accounts = np.arange(count)[:, None], []
     for size, odds in enumerate(_ODDS[:count], start=1):
         accounts.append(_accounts(gram, alone, sets, few, odds / math.comb(count, size)))

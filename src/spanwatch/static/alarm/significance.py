@@ -8,6 +8,7 @@ from spanwatch.static.alarm.series import increments, quantile, robust_scale
 
 _JOINT_SHARE = 0.6  # Of the false-alarm rate; the rest is for channels taken one at a time.
 _NEIGHBOURS = 14
+_WALK = 1.5
 
 
 def roughness(residual: Floats, rows: Integers) -> Floats:
@@ -36,6 +37,11 @@ def smoothness(residual: Floats) -> Floats:
     near, far = (residual[by:] - residual[:-by] for by in (1, lag))
     near, far = (robust_scale(moves - quantile(moves)) for moves in (near, far))
     return np.asarray((far**2 / (lag * near**2)).clip(1.0))
+
+
+def excess_smoothness(residual: Floats) -> Floats:
+    """Smoothness beyond what averaging gives a random walk: the mark of a misfitting load model."""
+    return (smoothness(residual) / _WALK).clip(1.0)
 
 
 def log_chance(ratios: Floats, counted: Floats, correlation: Floats) -> Floats:

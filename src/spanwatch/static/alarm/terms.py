@@ -1,4 +1,4 @@
-"""Regression terms for what may explain readings: measured loads, and the daily and yearly cycles."""
+"""Regression terms for measured loads, and for the daily and yearly cycles."""
 
 import numpy as np
 

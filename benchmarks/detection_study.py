@@ -1,0 +1,176 @@
+"""The alarm on the simulated bridge, beside three other ways to decide.
+
+python -m benchmarks.detection_study [batch] [monitor] [--trials N] [--seed S] [--jobs J]
+"""
+
+import argparse
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import ruptures
+from loky import get_reusable_executor
+from scipy import stats
+
+import spanwatch as sw
+from spanwatch.simulate import CALM, HOSTILE, Loss, Nuisances, bridge
+
+DAY = np.timedelta64(1, "D")
+RATE = 0.01
+BASELINE_DAYS = 84
+CONDITIONS = {
+    "White noise": CALM,
+    "Wander": Nuisances(wander=0.3),
+    "Spikes": Nuisances(spikes=HOSTILE.spikes),
+    "Outages": Nuisances(outages=HOSTILE.outages),
+    "A sensor dies": Nuisances(dead_sensors=1),
+    "Frosts": Nuisances(frosts=HOSTILE.frosts),
+    "All together": HOSTILE,
+}
+LOSSES = [  # Condition, share lost, days of growth.
+    ("White noise", 0.0025, 0),
+    ("Wander", 0.005, 0),
+    ("Wander", 0.01, 0),
+    ("All together", 0.01, 0),
+    ("Wander", 0.01, 1),
+    ("Wander", 0.01, 7),
+    ("Wander", 0.01, 30),
+]
+
+
+class Trial(NamedTuple):
+    alarm: bool
+    drifting: bool
+    dated: bool
+    separation: float
+    chart_alarm: bool
+    gain: float  # Of ruptures' best single break,
+    break_dated: bool  # and whether that break is the loss.
+
+
+def drawn_loss(seed, share, days=0):
+    """A loss at a random hour after the chart's baseline, 10 April to 7 September."""
+    hours = np.random.default_rng([seed, 1]).integers(150 * 24)
+    return Loss(share, np.datetime64("2011-04-10T00") + hours, days=days)
+
+
+def near(time, loss):
+    return bool(loss.onset - 2 * DAY <= time <= loss.onset + (loss.days + 2) * DAY)
+
+
+def chart_alarms(readings):
+    """Hotelling's chart of daily means against the first 12 weeks, at 1% a record."""
+    days = readings[:, np.isnan(readings).mean(axis=0) < 0.05]
+    days = days[~np.isnan(days).any(axis=1)]
+    baseline, later = days[:BASELINE_DAYS], days[BASELINE_DAYS:] - days[:BASELINE_DAYS].mean(axis=0)
+    n, p = baseline.shape
+    distance = np.einsum("ij,ji->i", later, np.linalg.solve(np.cov(baseline.T), later.T))
+    limit = p * (n + 1) * (n - 1) / (n * (n - p)) * stats.f.isf(RATE / len(later), p, n - p)
+    return bool(distance.max() > limit)
+
+
+def best_break(normalised):
+    """ruptures' best single shift of the mean: its row, and the cost that it saves."""
+    series = np.nan_to_num(normalised - np.nanmean(normalised, axis=0))
+    row = ruptures.KernelCPD(kernel="linear", min_size=2).fit(series).predict(n_bkps=1)[0]
+    return row, sum(len(part) * (part.mean(axis=0) ** 2).sum() for part in np.split(series, [row]))
+
+
+def batch_trial(condition, share, days, seed):
+    loss = drawn_loss(seed, share, days)
+    result = sw.detect(bridge(loss, CONDITIONS[condition], seed=seed), workers=1)
+    row, gain = best_break(result.evidence.normalised)
+    return Trial(
+        alarm=result.alarm,
+        drifting=result.verdict == "drifting",
+        dated=any(near(change.onset, loss) for change in result.changes),
+        separation=result.separation,
+        chart_alarm=chart_alarms(result.evidence.readings),
+        gain=gain,
+        break_dated=near(result.evidence.times[row], loss),
+    )
+
+
+def batch(run):
+    def cell(*setting):
+        return Trial(*map(np.array, zip(*run(partial(batch_trial, *setting)), strict=True)))
+
+    healthy = {}
+    header("Healthy records", "Alarm", "Drifting", "Mahalanobis chart")
+    for name in CONDITIONS:
+        one = healthy[name] = cell(name, 0.0, 0)
+        line(name, *map(percent, (one.alarm, one.drifting, one.chart_alarm)))
+    header("Condition", "Loss", "Growth", "Found and dated", "Changed or drifting", "B", "ruptures")
+    for name, share, days in LOSSES:
+        one, null = cell(name, share, days), healthy[name]
+        by_b = one.separation > np.quantile(null.separation, 1 - RATE)
+        by_ruptures = (one.gain > np.quantile(null.gain, 1 - RATE)) & one.break_dated
+        shares = map(percent, (one.dated, one.alarm | one.drifting, by_b, by_ruptures))
+        line(name, f"{share:.2%}", f"{days} d" if days else "sudden", *shares)
+
+
+def heard(record):
+    """Each piece of news from a monitor fed daily, with the time of the last reading fed."""
+    monitor = sw.Monitor(record.names)
+    starts = np.unique(record.times.astype("datetime64[D]"), return_index=True)[1][1:]
+    days = zip(np.split(record.values, starts), np.split(record.times, starts), strict=True)
+    return [(times[-1], news) for values, times in days for news in monitor.update(values, times)]
+
+
+def healthy_year(condition, seed):
+    record = bridge(0.0, CONDITIONS[condition], weeks=365 / 7, seed=seed)
+    statuses = [news.status for _, news in heard(record)]
+    return statuses.count("provisional"), statuses.count("confirmed")
+
+
+def delays(seed):
+    loss = Loss(0.01, np.datetime64("2011-04-10T00") + seed % 480)
+    news = heard(bridge(loss, CONDITIONS["Wander"], weeks=21, seed=seed))
+    told = [((time - loss.onset) / DAY, one.status) for time, one in news if near(one.onset, loss)]
+    return [
+        next((delay for delay, status in told if status == wanted), np.inf)
+        for wanted in ("provisional", "confirmed")
+    ]
+
+
+def monitor(run):
+    header("1% loss, with wander", "Heard of", "Median delay")
+    for status, days in zip(("Provisional", "Confirmed"), np.transpose(run(delays)), strict=True):
+        line(status, percent(np.isfinite(days)), f"{np.median(days):.1f} days")
+    header(
+        "Healthy years", "With a confirmed change", "With a provisional one", "Provisional a year"
+    )
+    for name in ("All together", "Wander"):
+        told, confirmed = np.transpose(run(partial(healthy_year, name)))
+        line(name, percent(confirmed > 0), percent(told > 0), f"{told.mean():.2f}")
+
+
+def percent(flags):
+    return f"{np.mean(flags):.1%}"
+
+
+def line(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def header(*titles):
+    print()
+    line(*titles)
+    line(*["---"] * len(titles))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=["batch", "monitor"])
+    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=10_000)
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.trials)
+    pool = get_reusable_executor(options.jobs, timeout=600, env={"OPENBLAS_NUM_THREADS": "1"})
+    for study in options.studies:
+        {"batch": batch, "monitor": monitor}[study](lambda trial: list(pool.map(trial, seeds)))
+
+
+if __name__ == "__main__":
+    main()

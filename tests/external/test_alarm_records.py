@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import spanwatch as sw
+from spanwatch.static import select
+
+pytestmark = pytest.mark.compiled
+
+
+@pytest.fixture(scope="module")
+def read(outside_data):
+    return lambda name, **options: sw.read_record(outside_data / "records" / name, **options)
+
+
+def test_the_dam_changes_in_2008_and_not_before(read):
+    dam = read("arch_dam.xlsx")
+    assert not sw.detect(select(dam, end="2007-12-31")).alarm
+    (change,) = sw.detect(dam).changes
+    assert (change.sensors, change.onset.astype("datetime64[Y]")) == (
+        ("PZCB3",),
+        np.datetime64("2008"),
+    )
+    assert change.earliest < np.datetime64("2008-03-01")
+    assert change.shift["PZCB3"] < -0.5
+
+
+def test_a_year_of_frequencies_has_excursions_and_no_change(read):
+    result = sw.detect(read("bridge_frequencies_year.csv"))
+    assert result.verdict == "no change"
+    assert any(one.start <= np.datetime64("2014-02-03") <= one.end for one in result.excursions)
+
+
+def test_yonghe_changes_most_at_its_damage(read):
+    changes = sw.detect(read("yonghe_frequencies.csv")).changes
+    assert min(changes, key=lambda change: change.p_value).row == 192
+
+
+def test_one_crackmeter_drifts_and_another_jumps_alone(read):
+    result = sw.detect(read("crackmeters_toa5.dat", sensors="Disp_*", loads="T109_C"))
+    (trend,) = result.trends
+    assert trend.sensors == ("Disp_Upper",)
+    assert trend.shift["Disp_Upper"] == pytest.approx(-1.0, abs=0.2)
+    assert result.changes[0].onset.astype("datetime64[D]") == np.datetime64("2019-11-19")
+    assert {one.sensors for one in result.changes + result.excursions} == {("Disp_CTRL",)}
