@@ -10,6 +10,7 @@ from spanwatch.static.alarm.series import plain_step, running_medians, runs, sca
 
 _BACK, _LASTING, _SHARP, _STILL = 0.25, 0.4, 0.7, 0.14  # Shares of the ramp's height.
 _LURCH, _MANY_LURCHES = 3.5, 4  # Standard deviations, and a count.
+_OTHER_STEP = 15.0  # Standard deviations. So large a move is no lurch, and will have its turn.
 _MOST_HIDDEN = 30  # Blocks in which to look for a step that a ramp has smeared.
 
 
@@ -107,6 +108,8 @@ def _bar(times: Floats, rest: Floats, width: int, length: int) -> float:
 
     `rest` is the record without the ramp. Lurches make a Gaussian p-value too small.
     """
+    moves = np.diff(rest, prepend=rest[0])
+    rest = rest - np.cumsum(moves * (np.abs(moves) > _OTHER_STEP * scale_of(moves)))
     elapsed = np.maximum((times[width:] - times[:-width]) / width, 1.0)
     moves = np.abs(rest[width:] - rest[:-width]) / np.sqrt(elapsed)
     if len(runs(moves > _LURCH * scale_of(moves))) < _MANY_LURCHES:

@@ -148,7 +148,7 @@ class Reporter:
     def _plain_jump(self, found: Found) -> int | None:
         """The slot within the onset's range at which the readings plainly make the whole step."""
         model, weights = self.model, found.direction
-        if found.load_dependent or not is_step(found.ramp):
+        if found.load_dependent:
             return None
         progress = self.slots.values @ (model.mixing.weights @ weights) / (weights @ found.height)
         period = (model.origin + np.array([found.earliest, found.latest + 1.0])) * model.grid.block
