@@ -35,7 +35,8 @@ def main(days: int = 12) -> None:
         for day in range(days):
             write_day(Path(folder), day, damaged=day >= days // 2)
         result = sw.detect(sw.scan_record(f"{folder}/*.parquet"))
-    print(f"{result.rows:,} rows; the damage began on {START.astype('datetime64[D]') + days // 2}")
+    onset = START.astype("datetime64[D]") + np.timedelta64(days // 2, "D")
+    print(f"{result.rows:,} rows; the damage began on {onset}")
     print(result.summary)
 
 

@@ -39,7 +39,8 @@ def _period(start: object, end: object) -> tuple[np.datetime64, np.datetime64]:
     last = _LATEST if end is None else as_time(end, "the period's end")
     if len(str(end)) <= len("2024-03-01"):
         unit = np.datetime_data(end.dtype)[0] if isinstance(end, np.datetime64) else "D"
-        last = (last.astype(f"datetime64[{unit}]") + 1).astype(STAMP) - 1
+        following = last.astype(f"datetime64[{unit}]") + np.ones((), f"timedelta64[{unit}]")
+        last = following.astype(STAMP) - np.timedelta64(1, "us")
     if last < first:
         raise InputError(f"the period ends ({end}) before it starts ({start})")
     return first, last
