@@ -222,3 +222,8 @@ def test_units_do_not_matter():
 def test_bad_options_name_their_cause(options, cause):
     with pytest.raises(sw.InputError, match=cause):
         sw.detect(bridge(weeks=5), **options)
+
+
+def test_an_event_outside_the_record_is_noted():
+    notes = sw.detect(bridge(weeks=5), events="2032-02-14").notes
+    assert [note.kind for note in notes] == ["event"]

@@ -115,7 +115,8 @@ class _Frame:
 
     def displacements(self, loads: Floats, dofs: list[int]) -> Floats:
         used = 3 * len(self._numbers)
-        return np.linalg.solve(self.stiffness[:used, :used], loads[:, :used].T)[dofs].T
+        solved = np.linalg.solve(self.stiffness[:used, :used], loads[:, :used].T)
+        return np.asarray(solved[dofs].T, dtype=np.float64)
 
 
 def _deck(x: float) -> _Node:

@@ -141,8 +141,7 @@ def _growth(loss: Loss, days: Floats) -> Floats:
     since = days - (as_time(loss.onset, "onset") - _NEW_YEAR) / _DAY
     if loss.share and not since[-1] >= 0:
         raise InputError(f"the loss on {loss.onset} comes after the record ends; move its onset")
-    growth: Floats = np.clip(since / loss.days, 0.0, 1.0) if loss.days else 1.0 * (since >= 0)
-    return growth
+    return np.asarray(np.clip(since / loss.days, 0, 1) if loss.days else since >= 0, np.float64)
 
 
 def _sensor_errors(days: Floats, nuisances: Nuisances, rng: np.random.Generator) -> Floats:

@@ -68,5 +68,4 @@ def freeze(fields: Floats, days: Floats, period: tuple[float, float], depth: flo
         return np.zeros(len(days))
     cooling = during * np.clip((days - start) / 1.5, 0.0, 1.0) * (fields[during, 0].mean() + depth)
     fields -= np.outer(cooling, _FOLLOWS_AIR)
-    frozen: Floats = during * np.tanh(np.maximum(-fields[:, 0], 0.0) / 4.0)
-    return frozen
+    return np.where(during, np.tanh(np.maximum(-fields[:, 0], 0.0) / 4.0), 0.0)

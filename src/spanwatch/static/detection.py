@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from spanwatch.core.results import to_json
 from spanwatch.static.alarm.assessment import FEWEST_BLOCKS, assess, build, check_rate
 from spanwatch.static.alarm.averaging import (
     DAY,
@@ -21,6 +24,7 @@ from spanwatch.static.events import as_events, check_events
 from spanwatch.static.findings import Detection
 from spanwatch.static.inputs import as_source
 from spanwatch.static.screening import Screened, screen
+from spanwatch.static.source import Note
 from spanwatch.static.stamps import spell_duration
 
 _LOAD_HISTORY = 1000  # Blocks before the first reading that lagged loads may draw on.
@@ -96,6 +100,9 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
         return inconclusive(
             result, f"no sensor has readings in {FEWEST_BLOCKS} blocks of {result.block}"
         )
+    for event in result.events:
+        if not screened.start <= np.asarray(event.time).astype(np.int64) <= screened.end:
+            notes.append(Note("event", f"the event at {to_json(event.time)} is outside the record"))
     result = replace(result, notes=(*result.notes, *notes))
     result = assess(result, reporter, Scan(reporter.model, result.false_alarm_rate))
     thin = (

@@ -185,3 +185,12 @@ def test_a_version_1_state_opens_whole_and_carries_on():
     values = np.random.default_rng(1).normal(size=(25, 3)) + np.array([0, 20, 0])
     news = monitor.update(values, np.datetime64("2020-03-07") + np.arange(25) * DAY)
     assert [(one.id, one.status) for one in news] == [(1, "confirmed")]
+
+
+@pytest.mark.parametrize("fault", [np.nan, 85.0])
+def test_a_failed_thermometer_confirms_nothing(fault):
+    record = bridge(weeks=18, temperatures=True)
+    values = record.values.copy()
+    values[1500:, 15] = fault
+    news = sw.Monitor(record.names, loads="T_*").update(values, record.times)
+    assert "confirmed" not in [one.status for one in news]

@@ -25,7 +25,7 @@ from spanwatch.static.findings import Detection
 from spanwatch.static.source import Note
 
 FEWEST_BLOCKS = 20
-_LOAD_COVERAGE = 0.9
+_LOAD_COVERAGE, _LOAD_SILENCE = 0.9, 7  # A share of the blocks, and a count of the latest.
 
 
 def check_rate(false_alarm_rate: float) -> float:
@@ -66,13 +66,18 @@ def _usable(blocks: Block, names: Iterable[str], sensors: int) -> tuple[Booleans
     is_sensor = np.arange(len(counts)) < sensors
     enough = counts >= np.where(is_sensor, FEWEST_BLOCKS, _LOAD_COVERAGE * len(values))
     varies = np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
-    sparse = "{} has readings in only {} of {} blocks; the alarm does not use it"
-    notes = [
-        Note("sparse", sparse.format(name, count, len(values)), name)
-        for name, count, plenty in zip(names, counts, enough, strict=True)
-        if not plenty
-    ]
-    return enough & (varies | is_sensor), notes
+    silent = np.cumprod(np.isnan(values[::-1]), axis=0).sum(axis=0) * ~is_sensor
+    notes = []
+    for name, count, plenty, blocks_since in zip(names, counts, enough, silent, strict=True):
+        if not plenty:
+            message = f"{name} has readings in only {count} of {len(values)} blocks; not used"
+            notes.append(Note("sparse", message, name))
+        elif blocks_since:
+            outcome = "not used" if blocks_since > _LOAD_SILENCE else "they are not judged"
+            notes.append(
+                Note("sparse", f"{name} lacks the last {blocks_since} blocks; {outcome}", name)
+            )
+    return enough & (varies | is_sensor) & (silent <= _LOAD_SILENCE), notes
 
 
 def assess(result: Detection, reporter: Reporter, scan: Scan) -> Detection:

@@ -17,6 +17,7 @@ from spanwatch.static.alarm.series import (
     plain_means,
     quantile,
     robust_scale,
+    runs,
 )
 from spanwatch.static.alarm.shifts import Shifts, attribute, whitened
 from spanwatch.static.alarm.terms import cycle_terms, load_terms
@@ -88,6 +89,9 @@ class Model:
         terms = np.hstack([self.load_terms, self.cycle_terms])
         self.mixing = mixing.pruned(mixing.bridged(self.values, []), terms)
         self._informed = self.mixing.informed(self.values)
+        for unloaded in runs(np.isnan(self.values[:, sensors:]).sum(axis=1) > 0):
+            if unloaded.stop - unloaded.start > 2 or unloaded.stop == len(self.times):
+                self._informed[unloaded] = np.nan
         self.leak = _LEAK**2 * self.mixing.borrowed
         self.discount = np.where(np.arange(len(self.leak)) < sensors, 1.0, _FACTOR_DISCOUNT)
         # Relations fit the record they were learnt from a little better than they fit a step.

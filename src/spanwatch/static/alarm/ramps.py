@@ -108,5 +108,5 @@ def fit_ramps(
         found = np.zeros((used.sum(), len(channels)))
         fitted = np.empty((3, len(ramps), len(channels)))
         kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted)
-        coefficients[np.ix_(np.flatnonzero(used), channels)], fits[:, :, channels] = found, fitted
+        coefficients[np.flatnonzero(used)[:, None], channels], fits[:, :, channels] = found, fitted
     return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients, coefficients)

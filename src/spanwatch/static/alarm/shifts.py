@@ -10,7 +10,7 @@ from spanwatch.static.alarm.channels import Mixing
 
 _PRECISION = 0.02  # No pattern is known better than this share of its largest part.
 _POSSIBLY = 0.2
-_CLEAR, _NOTABLE = 3.0, 0.3  # Standard deviations, and a share of the largest shift.
+_CLEAR, _NOTABLE = 2.0, 0.2  # Standard deviations, and a share of the largest shift.
 _ODDS = (0.4, 0.1, 0.1, 0.1, 0.1, 0.05)  # Beforehand, that one sensor shifted, two, etc.
 _EXTENDED = 12
 
@@ -72,8 +72,9 @@ def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
     if single:
         clear = weights[:count].argmax(keepdims=True)
     else:
-        notable = np.abs(size) > max(_CLEAR, _NOTABLE * np.abs(size).max())
-        clear = np.argsort(-np.abs(size), kind="stable")[: max(int(notable.sum()), 2)]
+        order = np.argsort(-np.abs(size), kind="stable")
+        notable = (np.abs(size) > _CLEAR * spread) & (np.abs(size) > _NOTABLE * np.abs(size).max())
+        clear = np.r_[order[0], order[1:][notable[order[1:]]]]
     shifts = np.full((2, mixing.sensors), np.nan)
     shifts[:, read] = size * unit, spread * unit
     return Shifts(shifts[0], shifts[1], np.flatnonzero(read)[clear], single)

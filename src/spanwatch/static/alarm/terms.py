@@ -7,7 +7,7 @@ from spanwatch.static.alarm.series import interpolated
 
 _LAGS = (2.0, 8.0, 32.0, 128.0)  # Blocks.
 _RECORD_PER_LAG = 20.0  # A longer lag would pass for a trend.
-_ROWS_PER_TERM = 5
+_ROWS_PER_TERM = 10
 
 
 def load_terms(times: Floats, loads: Floats, at: Floats) -> Floats:

@@ -32,8 +32,9 @@ def concluded(result: Detection) -> Detection:
 
 def _changed(changes: Sequence[Change], result: Detection) -> str:
     main = max(changes, key=lambda change: change.strength)
-    lead = "Changed" if len(changes) == 1 else f"Changed {len(changes)} times, most clearly"
-    sizes = _listed([_amount(name, main.shift, result) for name in main.sensors])
+    times = "twice" if len(changes) == 2 else f"{len(changes)} times"
+    lead = "Changed" if len(changes) == 1 else f"Changed {times}, most clearly"
+    sizes = _sizes(main, result)
     doubts = [
         *(["one channel alone moved, so the fault may be the sensor's"] * main.single_sensor),
         *(["it is not confirmed yet"] * (main.status == "provisional")),
@@ -43,7 +44,7 @@ def _changed(changes: Sequence[Change], result: Detection) -> str:
 
 def _drifting(trends: Sequence[Trend], result: Detection) -> str:
     main = min(trends, key=lambda trend: trend.p_value)
-    sizes = _listed([_amount(name, main.shift, result) for name in main.sensors])
+    sizes = _sizes(main, result)
     period = f"{_place('from', main.start, main.row)} {_place('to', main.end, main.end_row)}"
     return f"Drifting {period}: {sizes}; there is no sudden change."
 
@@ -54,13 +55,15 @@ def _place(word: str, time: Time, row: int) -> str:
     return f"{word} {np.datetime_as_string(time, unit='D')}"
 
 
-def _amount(name: str, shift: dict[str, float], result: Detection) -> str:
-    return f"{name} {shift[name]:+.3g} {result.units.get(name, '')}".rstrip()
-
-
-def _listed(items: Sequence[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def _sizes(finding: Change | Trend, result: Detection) -> str:
+    amounts = [
+        f"{name} {finding.shift[name]:+.3g} {result.units.get(name, '')}".rstrip()
+        for name in finding.sensors[:_MOST_NAMED]
+    ]
+    unnamed = len(finding.sensors) > _MOST_NAMED or (
+        len(amounts) == 1 and not finding.single_sensor
+    )
+    return ", ".join(amounts) + " and others" * unnamed
 
 
 def _sensor_count(result: Detection) -> str:

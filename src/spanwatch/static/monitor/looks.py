@@ -13,7 +13,7 @@ from spanwatch.static.alarm.relations import bridge_holes
 from spanwatch.static.alarm.reporting import Reporter
 from spanwatch.static.alarm.scan import Scan
 from spanwatch.static.alarm.search import Search
-from spanwatch.static.alarm.series import any_reading, fenced_means
+from spanwatch.static.alarm.series import any_reading, fenced_means, quantile
 from spanwatch.static.alarm.significance import log_chance
 from spanwatch.static.blocks import Block, joined
 from spanwatch.static.findings import Change
@@ -66,17 +66,20 @@ def refreshed(state: State) -> tuple[State, Cleaned]:
 
 
 def _screened(state: State) -> Block:
-    """The recent slots, less the sensors' readings that are stuck, coded or derived."""
-    values = state.slots.values.copy()
-    readings = values[:, : len(state.sensors)]
-    # A sensor stuck for most of the window leaves too little to show that it ever moved.
-    repeats = (readings[1:] == readings[:-1]).sum(axis=0)
-    readings[:, repeats > 0.9 * np.count_nonzero(~np.isnan(readings), axis=0)] = np.nan
-    screened = screen(Record(readings.copy(), names=state.sensors))
-    readings[:] = np.nan
-    kept = [state.sensors.index(name) for name in screened.sensors]
+    """The recent slots, less the readings that are stuck, coded or derived."""
+    raw, sensors = state.slots.values, len(state.sensors)
+    # A column stuck for most of the window leaves too little to show that it ever moved.
+    still = (raw[1:] == raw[:-1]).sum(axis=0) > 0.9 * np.count_nonzero(~np.isnan(raw), axis=0)
+    screened = screen(Record(np.where(still, np.nan, raw), names=state.columns), None, state.loads)
+    values = np.full_like(raw, np.nan)
+    kept = [state.columns.index(name) for name in screened.sensors + screened.loads]
     for block in screened.chunks():
-        readings[block.rows[:, None], kept] = block.values
+        values[block.rows[:, None], kept] = block.values
+    for load in sensors + np.flatnonzero(still[sensors:]):
+        # A load may truly rest, as rain does, but only among the values that it has had.
+        past, level = state.days.values[:, load], quantile(raw[:, [load]])[0]
+        if level == 0 or ((past <= level).any() and (past >= level).any()):
+            values[:, load] = raw[:, load]
     return state.slots._replace(values=values)
 
 
