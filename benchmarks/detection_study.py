@@ -15,7 +15,7 @@ from scipy import stats
 import spanwatch as sw
 from spanwatch.simulate import CALM, HOSTILE, Loss, Nuisances, bridge
 
-DAY = np.timedelta64(1, "D")
+HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
 RATE = 0.01
 BASELINE_DAYS = 84
 CONDITIONS = {
@@ -51,7 +51,7 @@ class Trial(NamedTuple):
 def drawn_loss(seed, share, days=0):
     """A loss at a random hour after the chart's baseline, 10 April to 7 September."""
     hours = np.random.default_rng([seed, 1]).integers(150 * 24)
-    return Loss(share, np.datetime64("2011-04-10T00") + hours, days=days)
+    return Loss(share, np.datetime64("2011-04-10T00") + hours * HOUR, days=days)
 
 
 def near(time, loss):
@@ -124,7 +124,7 @@ def healthy_year(condition, seed):
 
 
 def delays(seed):
-    loss = Loss(0.01, np.datetime64("2011-04-10T00") + seed % 480)
+    loss = Loss(0.01, np.datetime64("2011-04-10T00") + seed % 480 * HOUR)
     news = heard(bridge(loss, CONDITIONS["Wander"], weeks=21, seed=seed))
     told = [((time - loss.onset) / DAY, one.status) for time, one in news if near(one.onset, loss)]
     return [

@@ -31,7 +31,7 @@ def write(folder, millions):
         values += 0.1 * rng.standard_normal(values.shape, np.float32)
         values[:, 3] += 0.05 * (seconds >= 0.6 * millions * ROWS_A_FILE)
         frame = pl.DataFrame(values, schema=[f"s{sensor}" for sensor in range(SENSORS)])
-        times = np.datetime64("2020-01-01", "ms") + 1000 * seconds
+        times = np.datetime64("2020-01-01", "ms") + seconds.astype("timedelta64[s]")
         frame.insert_column(0, pl.Series("time", times))
         frame.write_parquet(folder / f"{number:03}.parquet", compression="uncompressed")
 

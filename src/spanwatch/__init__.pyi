@@ -31,3 +31,5 @@ from .symbolic.tree import linkage as linkage
 from .workflows.comparison import compare as compare
 from .workflows.fleets import fleet as fleet
 from .workflows.warming import warm_up as warm_up
+
+__version__: str

@@ -227,3 +227,8 @@ def test_bad_options_name_their_cause(options, cause):
 def test_an_event_outside_the_record_is_noted():
     notes = sw.detect(bridge(weeks=5), events="2032-02-14").notes
     assert [note.kind for note in notes] == ["event"]
+
+
+def test_a_transposed_array_is_refused():
+    with pytest.raises(sw.InputError, match="transpose"):
+        sw.detect(bridge().values.T)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spanwatch import __version__
 from spanwatch.cli import compare, demo, detect, fleet, locate, monitor, simulate
 from spanwatch.cli.options import with_option_groups
 from spanwatch.cli.terminal import Status, note
@@ -45,9 +46,7 @@ def overview(
     Exit status: 0 analysed, 2 bad input, 3 an alarm under --fail-on-alarm, 4 inconclusive.
     """
     if version:
-        from importlib import metadata
-
-        print(f"spanwatch {metadata.version('spanwatch')}")
+        print(f"spanwatch {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())

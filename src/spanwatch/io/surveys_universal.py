@@ -84,16 +84,20 @@ def _datasets(path: Path) -> list[Dataset]:
     with TemporaryDirectory() as folder:
         (tidy := Path(folder, "survey.unv")).write_bytes(content)
         file = pyuff.UFF(str(tidy))
-        kinds = enumerate(file.get_set_types())
-        return [_dataset(file, index) for index, kind in kinds if kind in (15, 55, 164, 2411, 2414)]
+        # pyuff renamed both methods in releases that need a newer Python than our oldest.
+        renamed = hasattr(file, "read_datasets")
+        kinds = file.get_dataset_types() if renamed else file.get_set_types()
+        read = file.read_datasets if renamed else file.read_sets
+        wanted = (15, 55, 164, 2411, 2414)
+        return [_dataset(read, index, kind) for index, kind in enumerate(kinds) if kind in wanted]
 
 
-def _dataset(file: Any, index: int) -> Dataset:
+def _dataset(read: Any, index: int, kind: int) -> Dataset:
     try:
-        return dict(file.read_sets(index))
+        return dict(read(index))
     except Exception as error:  # pyuff raises nothing narrower.
         raise InputError(
-            f"dataset {index + 1} (type {file.get_set_types()[index]}) is damaged, or in a form "
+            f"dataset {index + 1} (type {kind}) is damaged, or in a form "
             "that pyuff does not read, such as six complex values a node"
         ) from error
 

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from importlib import metadata
 from io import BytesIO
 
 import jinja2
@@ -10,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from spanwatch import __version__
 from spanwatch.core.errors import InputError
 from spanwatch.modal.findings import Location
 from spanwatch.report.detection_outline import outline_detection
@@ -59,7 +59,7 @@ def page(
         groups=groups,
         image=_image,
         settings=[*outline.settings, *(settings or {}).items()],
-        version=metadata.version("spanwatch"),
+        version=__version__,
     )
 
 

@@ -12,6 +12,8 @@ from spanwatch.static.source import Source
 
 Names = str | Iterable[str]
 
+MOST_COLUMNS = 500
+
 
 @dataclass(frozen=True, repr=False)
 class Columns(Result):
@@ -20,6 +22,13 @@ class Columns(Result):
     sensors: tuple[str, ...]
     loads: tuple[str, ...]
     uncertain: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (count := len(self.sensors) + len(self.loads)) > MOST_COLUMNS:
+            raise InputError(
+                f"{count:,} sensors and loads are more than the limit of {MOST_COLUMNS}. Choose"
+                " some; or, if values is (sensors, rows), transpose it"
+            )
 
     @property
     def unclear(self) -> bool:

@@ -16,7 +16,7 @@ _EXTENDED = 12
 
 
 class Shifts(NamedTuple):
-    """Each sensor's shift and its standard deviation. `clear` lists those of note, largest first."""
+    """Each sensor's shift and its standard deviation. `clear` lists the notable, largest first."""
 
     size: Floats
     uncertainty: Floats
