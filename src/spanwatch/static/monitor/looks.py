@@ -29,7 +29,8 @@ _WALK_VARIANCE = 1.5  # Of two days' mean less the two before, in squared daily 
 _WINDOW, _LOAD_HISTORY = 300, 3000  # Days with readings of sensors, and of anything.
 _LOOKS_AN_ONSET = 4.0  # Repeated looks at one onset are worth about this many tries.
 _PATIENCE = 30.0  # A provisional change stands until its p-value is this many times the rate.
-_UNDECIDED_HOLDS = 5
+_PROBATION = 14  # Days. What only one look in many finds is a fluke of that look's relations.
+_UNDECIDED_HOLDS = 6
 _MOST_WITHDRAWN = 50
 _SAME_ONSET = 3.0  # Spacings.
 
@@ -91,7 +92,7 @@ def prepare(
     if reporter is None:
         return None
     model = reporter.model
-    for change, start, end in state.tracked:
+    for change, start, end, _ in state.tracked:
         if change.status == "confirmed" and end > model.origin:
             model.fix(np.array([start, end]) - model.origin)
     return reporter, Scan(model, level, _LOOKS_AN_ONSET * YEAR / DAY / model.spacing), notes
@@ -108,8 +109,9 @@ def look(state: State) -> tuple[State, list[Change]]:
         return state, []
     reporter, scan, _ = prepared
     model = reporter.model
+    today = int(state.slots.ticks[-1] // DAY)
     seen = [
-        Tracked(reporter.change(one), *(one.ramp + model.origin).tolist())
+        Tracked(reporter.change(one), one.ramp[0] + model.origin, one.ramp[1] + model.origin, today)
         for one in Search(scan).run(reporter.jumps)
         if not one.is_trend
     ]
@@ -138,24 +140,27 @@ def _status_steps(
         unclaimed = [one for one in unclaimed if one is not match]
         if known.change.status == "confirmed":
             continue
-        if match is not None and _is_settled(match.change, state):
-            yield _with(match, id=known.change.id), True
-        elif match is None or match.end < stale:
+        if match is None or not _is_recent(match, stale):
             yield _with(known, status="withdrawn"), True
-        else:
-            yield _with(match, id=known.change.id, status="provisional"), False
+            continue
+        proven = match.told - known.told >= _PROBATION and _is_significant(match, state)
+        status = match.change.status if proven else "provisional"
+        match = _with(match, id=known.change.id, status=status)._replace(told=known.told)
+        yield match, status == "confirmed"
     number = max((one.change.id for one in state.tracked), default=0)
     for one in unclaimed:
-        recent = one.end >= stale or one.change.load_dependent
-        if one.change.p_value <= state.false_alarm_rate and recent:
+        if _is_significant(one, state) and _is_recent(one, stale):
             number += 1
             yield _with(one, id=number, status="provisional"), True
-            if _is_settled(one.change, state):
-                yield _with(one, id=number), True
 
 
-def _is_settled(change: Change, state: State) -> bool:
-    return change.status == "confirmed" and change.p_value <= state.false_alarm_rate
+def _is_significant(one: Tracked, state: State) -> bool:
+    return one.change.p_value <= state.false_alarm_rate
+
+
+def _is_recent(one: Tracked, stale: float) -> bool:
+    """A changed response takes a year to show, and so is never too old."""
+    return one.end >= stale or one.change.load_dependent
 
 
 def _is_same(known: Tracked, seen: Tracked, slack: float) -> bool:

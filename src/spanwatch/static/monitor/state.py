@@ -12,11 +12,12 @@ from spanwatch.static.findings import Change, Detection
 
 
 class Tracked(NamedTuple):
-    """A change, and its ramp in days since 1970."""
+    """A change, its ramp, and the day on which it was first told, in days since 1970."""
 
     change: Change
     start: float
     end: float
+    told: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,7 +74,7 @@ def _state(header: dict[str, Any], arrays: dict[str, Any]) -> State:
     }
     return State(
         events=tuple(Event(**event) for event in header["events"]),
-        tracked=tuple(Tracked(_change(one), start, end) for one, start, end in header["tracked"]),
+        tracked=tuple(Tracked(_change(one), *days) for one, *days in header["tracked"]),
         precision=arrays["precision"],
         **fields,
     )
