@@ -9,7 +9,6 @@ import numpy as np
 from spanwatch.core.results import to_json
 from spanwatch.static.alarm.assessment import FEWEST_BLOCKS, assess, build, check_rate
 from spanwatch.static.alarm.averaging import (
-    DAY,
     Grid,
     SlotCollector,
     block_means,
@@ -105,11 +104,7 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
             notes.append(Note("event", f"the event at {to_json(event.time)} is outside the record"))
     result = replace(result, notes=(*result.notes, *notes))
     result = assess(result, reporter, Scan(reporter.model, result.false_alarm_rate))
-    thin = (
-        grid.has_clock
-        and grid.block < DAY
-        and max(screened.readings[:sensors]) < _FEWEST_FAST_READINGS
-    )
+    thin = grid.under_a_day and max(screened.readings[:sensors]) < _FEWEST_FAST_READINGS
     if thin and not result.alarm:
         span = spell_duration(screened.end - screened.start + screened.step)
         return inconclusive(

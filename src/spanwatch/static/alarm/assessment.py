@@ -9,7 +9,7 @@ import numpy as np
 from spanwatch.core.arrays import Booleans
 from spanwatch.core.errors import InputError
 from spanwatch.core.results import to_json
-from spanwatch.static.alarm.averaging import DAY, Cleaned, Grid
+from spanwatch.static.alarm.averaging import Cleaned, Grid
 from spanwatch.static.alarm.jumps import find_jumps
 from spanwatch.static.alarm.limits import smallest_steps
 from spanwatch.static.alarm.model import Model
@@ -85,7 +85,7 @@ def assess(result: Detection, reporter: Reporter, scan: Scan) -> Detection:
     search = Search(scan)
     found = search.run(reporter.jumps)
     evidence, grid, notes = reporter.evidence(found), reporter.model.grid, list(result.notes)
-    if grid.has_clock and grid.block < DAY:
+    if grid.under_a_day:
         found = [one for one in found if is_step(one.ramp)]
         notes.append(
             Note("short", "too short to tell slow movement from weather; only steps count")

@@ -18,7 +18,7 @@ from spanwatch.static.blocks import Block, joined
 from spanwatch.static.stamps import UNITS
 
 DAY = UNITS["day"]
-FEWEST_DAYS = 24
+_FEWEST_DAYS = 24
 SLOTS = 24
 _SHORT_BLOCKS = tuple(round(s * 10**6) for s in (21600, 3600, 600, 60, 10, 1, 0.1, 0.01, 0.001))
 _SPIKE = 4.0  # Standard deviations of an increment, which has √2 times a reading's.
@@ -32,12 +32,22 @@ class Grid(NamedTuple):
     block: int
     has_clock: bool
 
+    @property
+    def in_days(self) -> bool:
+        """Whether blocks are days."""
+        return self.has_clock and self.block == DAY
+
+    @property
+    def under_a_day(self) -> bool:
+        """Whether blocks are parts of days, as in a record of a few weeks at most."""
+        return self.has_clock and self.block < DAY
+
     @classmethod
     def to_suit(cls, span: int, step: int, has_clock: bool) -> "Grid":
         """Days, which average out the daily cycle, unless the record is too short for them."""
         if not has_clock:
             return cls(max(round(span / 300), 1), has_clock)
-        if span + step >= FEWEST_DAYS * DAY:
+        if span + step >= _FEWEST_DAYS * DAY:
             return cls(DAY, has_clock)
         fine_enough = next((size for size in _SHORT_BLOCKS if span >= 60 * size), 1000)
         return cls(min(max(fine_enough, step), DAY), has_clock)

@@ -27,7 +27,7 @@ from spanwatch.static.events import Declared
 YEAR = 365.25 * DAY
 HOLD_DAYS = 18  # Two weeks of frost, with its partial days and a margin.
 _FEWEST_HELD = 4
-_HUGE, _MOST_HUGE = 15.0, 8
+_HUGE, _MOST_HUGE = 15.0, 8  # Standard deviations, and a count.
 _FACTOR_DISCOUNT = 2.5  # Weather has heavier tails than sensor noise.
 _LEAK = 0.2  # Relations are learnt with errors, which let this much weather into a channel.
 
@@ -36,7 +36,7 @@ _Placed = tuple[Floats, tuple[int, ...]]
 
 
 class Departure(NamedTuple):
-    """Rows that stand out and come back, and what the sensors did and channels did at its peak."""
+    """Rows that stand out and come back, and the sensors' and channels' shifts at their peak."""
 
     rows: slice
     peak: Shifts
@@ -66,36 +66,10 @@ class Model:
 
     def __init__(self, blocks: Block, sensors: int, grid: Grid, events: Sequence[Declared]) -> None:
         self.grid, self.sensors = grid, sensors
-        read = any_reading(blocks.values[:, :sensors])
-        self.origin = int(blocks.ticks[read][0] // grid.block)
-        times = (blocks.ticks // grid.block - self.origin).astype(float)
-        self.spacing = float(np.median(np.diff(times[read])))
-        edges = _evenly(times[read], self.spacing)
-        self.times = times[read][edges[:-1]]
-        self.blocks = blocks.part(read).part(edges[:-1])
-        self.blocks.values[:] = plain_means(blocks.values[read], edges)
-        terms = load_terms(times, blocks.values[:, sensors:], times[read])
-        self.load_terms = plain_means(terms, edges)
-        self.noises = ramps.noise_models(self.spacing, len(self.times))
-        in_days = grid.has_clock and grid.block == DAY
-        self.hold = max(round(HOLD_DAYS / (self.spacing if in_days else 1.0)), _FEWEST_HELD)
-        self.reach = min(self.hold, len(self.times) // 5)
-        self.years = self.times[-1] * grid.block / YEAR if grid.has_clock else 0.0
-        self.seasonal = self.years >= 2.0
-
+        self._lay_out(blocks)
         self.values = _centred(self.blocks.values)
         self._events = self._place(events)
-        mixing = Mixing.learn(self.values, sensors)
-        terms = np.hstack([self.load_terms, self.cycle_terms])
-        self.mixing = mixing.pruned(mixing.bridged(self.values, []), terms)
-        self._informed = self.mixing.informed(self.values)
-        for unloaded in runs(np.isnan(self.values[:, sensors:]).sum(axis=1) > 0):
-            if unloaded.stop - unloaded.start > 2 or unloaded.stop == len(self.times):
-                self._informed[unloaded] = np.nan
-        self.leak = _LEAK**2 * self.mixing.borrowed
-        self.discount = np.where(np.arange(len(self.leak)) < sensors, 1.0, _FACTOR_DISCOUNT)
-        # Relations fit the record they were learnt from a little better than they fit a step.
-        self.discount *= 1.0 + 2.0 * (len(self.leak) - sensors + 1) / len(self.times)
+        self._learn_channels()
         self.found, self.fixed = ramps.NO_RAMPS, ramps.NO_RAMPS
         self.departures: list[Departure] = []
         self._rejected: list[Departure] = []
@@ -105,6 +79,39 @@ class Model:
         self.review_departures()
         if self.departures:  # They bent the first fit.
             self.review_departures()
+
+    def _lay_out(self, blocks: Block) -> None:
+        """The blocks that sensors read, their loads, and the lengths of time that follow."""
+        grid, read = self.grid, any_reading(blocks.values[:, : self.sensors])
+        self.origin = int(blocks.ticks[read][0] // grid.block)
+        times = (blocks.ticks // grid.block - self.origin).astype(float)
+        self.spacing = float(np.median(np.diff(times[read])))
+        edges = _evenly(times[read], self.spacing)
+        self.times = times[read][edges[:-1]]
+        self.blocks = blocks.part(read).part(edges[:-1])
+        self.blocks.values[:] = plain_means(blocks.values[read], edges)
+        terms = load_terms(times, blocks.values[:, self.sensors :], times[read])
+        self.load_terms = plain_means(terms, edges)
+        self.noises = ramps.noise_models(self.spacing, len(self.times))
+        self.hold = max(round(HOLD_DAYS / (self.spacing if grid.in_days else 1.0)), _FEWEST_HELD)
+        self.reach = min(self.hold, len(self.times) // 5)
+        self.years = self.times[-1] * grid.block / YEAR if grid.has_clock else 0.0
+        self.seasonal = self.years >= 2.0
+
+    def _learn_channels(self) -> None:
+        """The mixing, where each channel can be read, and how far it is to be trusted."""
+        mixing = Mixing.learn(self.values, self.sensors)
+        terms = np.hstack([self.load_terms, self.cycle_terms])
+        self.mixing = mixing.pruned(mixing.bridged(self.values, []), terms)
+        self._informed = self.mixing.informed(self.values)
+        for unloaded in runs(np.isnan(self.values[:, self.sensors :]).sum(axis=1) > 0):
+            if unloaded.stop - unloaded.start > 2 or unloaded.stop == len(self.times):
+                self._informed[unloaded] = np.nan
+        self.leak = _LEAK**2 * self.mixing.borrowed
+        is_factor = np.arange(len(self.leak)) >= self.sensors
+        # Relations fit the record they were learnt from a little better than they fit a step.
+        overfit = 1.0 + 2.0 * (is_factor.sum() + 1) / len(self.times)
+        self.discount = np.where(is_factor, _FACTOR_DISCOUNT, 1.0) * overfit
 
     def _place(self, events: Sequence[Declared]) -> list[_Placed]:
         """Each event inside the record as a step. Its own block mixes two states, and goes."""
@@ -118,8 +125,8 @@ class Model:
 
     def _remix(self) -> None:
         steps = np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
-        self._filled = self.mixing.bridged(self.values, ramps.rows_of(self.times, steps)[:, 1])
-        self.channels = self._filled[:, : self.sensors] @ self.mixing.patterns
+        filled = self.mixing.bridged(self.values, ramps.rows_of(self.times, steps)[:, 1])
+        self.channels = filled[:, : self.sensors] @ self.mixing.patterns
 
     def _discount_events(self) -> None:
         """Take each re-zeroing out of its sensors, so that it hides nothing on the others."""
@@ -173,11 +180,11 @@ class Model:
     @property
     def cycle_terms(self) -> Floats:
         """The yearly cycle where it can be told from a trend; the daily one in shorter blocks."""
-        in_days = self.grid.has_clock and self.grid.block == DAY
+        in_days = self.grid.in_days
         # Where years cannot be counted, one slow swing stands in for the season.
         period = YEAR / DAY if in_days else 1.2 * self.times[-1]
         slow = cycle_terms(self.times, period, 2 if self.years >= 2.0 else int(self.seasonal))
-        daily = self.grid.has_clock and not in_days and self.times[-1] * self.grid.block >= 2 * DAY
+        daily = self.grid.under_a_day and self.times[-1] * self.grid.block >= 2 * DAY
         return np.hstack([slow, cycle_terms(self.times, DAY / self.grid.block, 2 * daily)])
 
     @property
