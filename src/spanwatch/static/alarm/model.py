@@ -111,7 +111,7 @@ class Model:
         is_factor = np.arange(len(self.leak)) >= self.sensors
         # Relations fit the record they were learnt from a little better than they fit a step.
         overfit = 1.0 + 2.0 * (is_factor.sum() + 1) / len(self.times)
-        self.discount = np.where(is_factor, _FACTOR_DISCOUNT, 1.0) * overfit
+        self.discount: Floats = np.where(is_factor, _FACTOR_DISCOUNT, 1.0) * overfit
 
     def _place(self, events: Sequence[Declared]) -> list[_Placed]:
         """Each event inside the record as a step. Its own block mixes two states, and goes."""
