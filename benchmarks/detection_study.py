@@ -1,6 +1,6 @@
-"""The alarm on the simulated bridge, beside three other ways to decide.
+"""The alarm on the simulated bridge, beside three other ways to decide, and on other structures.
 
-python -m benchmarks.detection_study [batch] [monitor] [--trials N] [--seed S] [--jobs J]
+python -m benchmarks.detection_study [batch] [monitor] [structures] [--trials N] [--seed S]
 """
 
 import argparse
@@ -13,6 +13,7 @@ from loky import get_reusable_executor
 from scipy import stats
 
 import spanwatch as sw
+from benchmarks.structures import Structure, record_of
 from spanwatch.simulate import CALM, HOSTILE, Loss, Nuisances, bridge
 
 HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
@@ -35,7 +36,22 @@ LOSSES = [  # Condition, share lost, days of growth.
     ("Wander", 0.01, 1),
     ("Wander", 0.01, 7),
     ("Wander", 0.01, 30),
+    ("Wander", 0.02, 30),
 ]
+STRUCTURES = {
+    "Healthy": Structure(),
+    "Healthy, 3 sensors, 120 days": Structure(3, 120),
+    "Healthy, 30 sensors": Structure(30),
+    "Healthy, temperature measured": Structure(measured=True),
+    "Healthy, temperature measured, 3 years": Structure(4, 1100, measured=True),
+    "Healthy, strongly curved": Structure(curvature=0.3),
+    "Healthy, an unmeasured slow load of 30": Structure(hidden=30),
+    "One sensor steps by 3": Structure(shift=3),
+    "One sensor moves by 6 in two weeks": Structure(shift=6, growth=14),
+    "Four sensors move by 100 in ten weeks": Structure(shift=100, moved=4, growth=70),
+    "All creep by 5": Structure(creep=5),
+    "All creep by 100 in 3 years": Structure(days=1100, creep=100),
+}
 
 
 class Trial(NamedTuple):
@@ -145,6 +161,17 @@ def monitor(run):
         line(name, percent(confirmed > 0), percent(told > 0), f"{told.mean():.2f}")
 
 
+def verdict(structure, seed):
+    return sw.detect(**record_of(structure, seed)[0], workers=1).verdict
+
+
+def structures(run):
+    header("Structure", "Changed", "Drifting")
+    for name, structure in STRUCTURES.items():
+        verdicts = np.array(run(partial(verdict, structure)))
+        line(name, percent(verdicts == "changed"), percent(verdicts == "drifting"))
+
+
 def percent(flags):
     return f"{np.mean(flags):.1%}"
 
@@ -160,16 +187,17 @@ def header(*titles):
 
 
 def main():
+    studies = {"batch": batch, "monitor": monitor, "structures": structures}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", default=["batch", "monitor"])
+    parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=10_000)
+    parser.add_argument("--seed", type=int, default=20_000)
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.trials)
     pool = get_reusable_executor(options.jobs, timeout=600, env={"OPENBLAS_NUM_THREADS": "1"})
     for study in options.studies:
-        {"batch": batch, "monitor": monitor}[study](lambda trial: list(pool.map(trial, seeds)))
+        studies[study](lambda trial: list(pool.map(trial, seeds)))
 
 
 if __name__ == "__main__":

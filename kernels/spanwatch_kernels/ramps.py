@@ -122,6 +122,7 @@ def fit_ramps(
     noises: Floats,
     coefficients: Floats,
     fits: Floats,
+    deviance: Floats,
 ) -> None:
     """Fit each series with the terms alone, and with the terms and each ramp in turn.
 
@@ -131,6 +132,7 @@ def fit_ramps(
     `noises`, rows of (memory, wander variance over white variance). Fills the (terms, series)
     `coefficients` without a ramp, and `fits` (3, ramps, series): the likelihood ratio statistic,
     the ramp's height and its variance. A ramp that the terms explain has infinite variance.
+    `deviance` is −2 log likelihood without a ramp, up to a constant; it compares sets of terms.
     """
     rows, (terms, series) = len(table), coefficients.shape
     times, steps = np.empty(rows), np.zeros((rows + 1, 4))
@@ -153,6 +155,7 @@ def fit_ramps(
         for one in range(series):
             if penalty * energy[terms + one] < least[one]:
                 least[one] = penalty * energy[terms + one]
+                deviance[one] = rows * np.log(energy[terms + one]) + log_determinant
                 for term in range(terms):
                     coefficients[term, one] = -work[terms + one, rows + term]
         _tail_sums(times, steps, work, tails, rest)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spanwatch as sw
+from benchmarks.dam_study import ONSETS, finds
 from spanwatch.static import select
 
 pytestmark = pytest.mark.compiled
@@ -22,6 +23,11 @@ def test_the_dam_changes_in_2008_and_not_before(read):
     )
     assert change.earliest < np.datetime64("2008-03-01")
     assert change.shift["PZCB3"] < -0.5
+
+
+def test_a_step_in_the_dam_is_found_beside_its_own_change(read):
+    dam = read("arch_dam.xlsx")
+    assert sum(finds(dam, "PZCB3", share) for share in ONSETS[:10:2]) >= 4
 
 
 def test_a_year_of_frequencies_has_excursions_and_no_change(read):

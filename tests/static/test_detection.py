@@ -163,6 +163,18 @@ def test_a_changed_response_to_a_load_is_a_change():
     assert change.earliest <= times[300] <= change.latest
 
 
+def test_a_changed_response_and_a_step_do_not_hide_each_other():
+    rng = np.random.default_rng(0)
+    weeks = np.arange(600)
+    level = np.sin(weeks / 5) + np.sin(weeks / 13)
+    uplift = level * np.where(weeks < 400, 1.0, 0.5) + 2.0 * (weeks >= 200)
+    times = np.datetime64("2000-01-03") + weeks * 7 * DAY
+    values = np.c_[uplift + rng.normal(0, 0.2, 600), level]
+    step, response = sw.detect(values, times=times, loads="sensor_1").changes
+    assert (step.row, step.load_dependent, response.load_dependent) == (200, False, True)
+    assert response.earliest <= times[400] <= response.latest
+
+
 @pytest.mark.parametrize(
     ("sensors", "rows", "step", "size"),
     [

@@ -12,8 +12,9 @@ def fit_ramp(
     terms: Sequence[Sequence[float]],
     shape: Sequence[float],
     noises: Sequence[Sequence[float]],
-) -> tuple[float, float, float]:
-    """The likelihood ratio statistic of adding `shape` to `terms`, its height, and its variance.
+) -> tuple[float, float, float, float]:
+    """The likelihood ratio statistic of adding `shape` to `terms`, its height and its variance;
+    and the deviance of `terms` alone, N ln RSS + ln det V.
 
     For each (memory, variance) of `noises`, V = I + variance · exp(−|tᵢ − tⱼ| / memory). With and
     without the shape, the fit takes the V of least restricted misfit,
@@ -33,8 +34,10 @@ def fit_ramp(
             spread = np.linalg.inv(design.T @ inverse @ design)
             coefficients = spread @ design.T @ inverse @ y
             squares.append((y - design @ coefficients) @ inverse @ (y - design @ coefficients))
-        without.append(penalty * squares[0])
+        deviance = len(y) * math.log(squares[0]) - np.linalg.slogdet(inverse)[1]
+        without.append((penalty * squares[0], deviance))
         height_variance = spread[-1, -1] * squares[1] / (freedom - 1)
         with_shape.append((penalty * squares[1], coefficients[-1], height_variance))
     misfit, height, height_variance = min(with_shape)
-    return (freedom - 1.5) * math.log(min(without) / misfit), height, height_variance
+    plain_misfit, deviance = min(without)
+    return (freedom - 1.5) * math.log(plain_misfit / misfit), height, height_variance, deviance

@@ -68,7 +68,7 @@ def test_ramp_fits_match_their_twin(seed, rows, extra_terms, width, scaled):
     shape = ramps.rising(times, ramp)[:, 0] * profile
     for channel, read in enumerate(~np.isnan(values.T)):
         parts = times[read], values[read, channel], terms[read], shape[read]
-        ours = [part[0, channel] for part in fit[:3]]
+        ours = [*(part[0, channel] for part in fit[:3]), fit.deviance[channel]]
         assert_allclose(ours, ramp_twin.fit_ramp(*parts, noises), rtol=1e-6, atol=1e-8)
 
 

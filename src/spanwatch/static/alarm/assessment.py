@@ -73,10 +73,9 @@ def _usable(blocks: Block, names: Iterable[str], sensors: int) -> tuple[Booleans
             message = f"{name} has readings in only {count} of {len(values)} blocks; not used"
             notes.append(Note("sparse", message, name))
         elif blocks_since:
-            outcome = "not used" if blocks_since > _LOAD_SILENCE else "they are not judged"
-            notes.append(
-                Note("sparse", f"{name} lacks the last {blocks_since} blocks; {outcome}", name)
-            )
+            outcome = "not used" if blocks_since > _LOAD_SILENCE else "that time is not judged"
+            last = "block" if blocks_since == 1 else f"{blocks_since} blocks"
+            notes.append(Note("sparse", f"{name} lacks the last {last}; {outcome}", name))
     return enough & (varies | is_sensor) & (silent <= _LOAD_SILENCE), notes
 
 

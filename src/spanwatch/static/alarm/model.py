@@ -1,6 +1,7 @@
 """A record's block means as channels, with everything that may explain them short of a change."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from spanwatch.static.alarm.series import (
     runs,
 )
 from spanwatch.static.alarm.shifts import Shifts, attribute, whitened
-from spanwatch.static.alarm.terms import cycle_terms, load_terms
+from spanwatch.static.alarm.terms import cycle_terms, factor_terms, load_terms
 from spanwatch.static.blocks import Block
 from spanwatch.static.events import Declared
 
@@ -30,9 +31,17 @@ _FEWEST_HELD = 4
 _HUGE, _MOST_HUGE = 15.0, 8  # Standard deviations, and a count.
 _FACTOR_DISCOUNT = 2.5  # Weather has heavier tails than sensor noise.
 _LEAK = 0.2  # Relations are learnt with errors, which let this much weather into a channel.
+_ROWS_A_LEADING_FACTOR = 50
 
 
 _Placed = tuple[Floats, tuple[int, ...]]
+
+
+class Allowance(Enum):
+    """Weather terms that cost sensitivity, and so join the model only when they are needed."""
+
+    FACTOR_FORMS = auto()
+    SEASON = auto()
 
 
 class Departure(NamedTuple):
@@ -62,6 +71,7 @@ class Model:
     """Channels over the blocks that hold a reading. `times` count blocks from the first.
 
     `found` holds the ramps that are part of the model, and `departures` the rows left out of it.
+    `responses` holds a term for each changed response.
     """
 
     def __init__(self, blocks: Block, sensors: int, grid: Grid, events: Sequence[Declared]) -> None:
@@ -71,6 +81,7 @@ class Model:
         self._events = self._place(events)
         self._learn_channels()
         self.found, self.fixed = ramps.NO_RAMPS, ramps.NO_RAMPS
+        self.responses: Floats = np.empty((len(self.times), 0))
         self.departures: list[Departure] = []
         self._rejected: list[Departure] = []
         self.left_out: Booleans = np.zeros(self._informed.shape, dtype=bool)
@@ -96,7 +107,7 @@ class Model:
         self.hold = max(round(HOLD_DAYS / (self.spacing if grid.in_days else 1.0)), _FEWEST_HELD)
         self.reach = min(self.hold, len(self.times) // 5)
         self.years = self.times[-1] * grid.block / YEAR if grid.has_clock else 0.0
-        self.seasonal = self.years >= 2.0
+        self.allowed = {Allowance.SEASON} if self.years >= 2.0 else set()
 
     def _learn_channels(self) -> None:
         """The mixing, where each channel can be read, and how far it is to be trusted."""
@@ -109,9 +120,12 @@ class Model:
                 self._informed[unloaded] = np.nan
         self.leak = _LEAK**2 * self.mixing.borrowed
         is_factor = np.arange(len(self.leak)) >= self.sensors
-        # Relations fit the record they were learnt from a little better than they fit a step.
-        overfit = 1.0 + 2.0 * (is_factor.sum() + 1) / len(self.times)
-        self.discount: Floats = np.where(is_factor, _FACTOR_DISCOUNT, 1.0) * overfit
+        self.discount: Floats = np.where(is_factor, _FACTOR_DISCOUNT, 1.0)
+        self.discount_for(is_factor.sum() + 1)
+
+    def discount_for(self, terms: Floats | int) -> None:
+        """Terms fit the record they were learnt from a little better than they fit a step."""
+        self.discount = self.discount * (1.0 + 2.0 * terms / len(self.times))
 
     def _place(self, events: Sequence[Declared]) -> list[_Placed]:
         """Each event inside the record as a step. Its own block mixes two states, and goes."""
@@ -124,9 +138,12 @@ class Model:
         return placed
 
     def _remix(self) -> None:
-        steps = np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
-        filled = self.mixing.bridged(self.values, ramps.rows_of(self.times, steps)[:, 1])
+        filled = self.mixing.bridged(self.values, ramps.rows_of(self.times, self._known)[:, 1])
         self.channels = filled[:, : self.sensors] @ self.mixing.patterns
+
+    @property
+    def _known(self) -> Floats:
+        return np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
 
     def _discount_events(self) -> None:
         """Take each re-zeroing out of its sensors, so that it hides nothing on the others."""
@@ -155,27 +172,37 @@ class Model:
         series = (self.channels - less) * self._informed
         return ramps.fit_ramps(design, series, candidates, self.left_out)
 
-    def _design(self, kept: Floats, events: Sequence[_Placed]) -> Design:
+    def _design(self, kept: Floats, events: Sequence[_Placed], responses: bool = True) -> Design:
         is_factor = np.arange(self.channels.shape[1]) >= self.sensors
         constant = np.ones((len(self.times), 1))
-        # A step's own block holds an uncertain share of it, so that block gets a term of its own.
-        ends = kept[ramps.is_step(kept), 1]
-        split = np.unique(np.floor(np.r_[ends - 0.1, ends + 0.1]))
-        shapes = [ramps.rising(self.times, kept), 1.0 * (self.times[:, None] == split)]
-        shared = [constant, *shapes, self.load_terms, self.cycle_terms]
-        factors = self.channels[:, self.sensors :][:, : self.mixing.strong_factors]
-        parts = [(np.hstack(shared), np.ones_like(is_factor)), (factors, ~is_factor)]
+        shared = [constant, ramps.shapes(self.times, kept), self.load_terms, self.cycle_terms]
+        shared += [self.responses] * responses
+        parts = [(np.hstack(shared), np.ones_like(is_factor)), (self._factor_terms, ~is_factor)]
         for ramp, sensors in events:
             applies = is_factor | np.isin(np.arange(len(is_factor)), sensors)
             parts.append((ramps.rising(self.times, ramp), applies))
         uses = np.vstack([np.tile(applies, (terms.shape[1], 1)) for terms, applies in parts])
         return Design(self.times, np.hstack([terms for terms, _ in parts]), uses, self.noises)
 
-    def step_terms(self, sensor: int) -> Floats:
-        """A constant, the model's ramps, and a step at each of the sensor's events."""
+    def step_terms(self, sensor: int, more: Floats) -> Floats:
+        """A constant, the model's ramps and `more`, and a step at each of the sensor's events."""
         declared = [ramp for ramp, sensors in self._events if sensor in sensors]
-        shapes = ramps.rising(self.times, np.vstack([self.found, self.fixed, *declared]))
+        shapes = ramps.rising(self.times, np.vstack([self.found, self.fixed, more, *declared]))
         return np.column_stack([np.ones(len(self.times)), shapes])
+
+    @property
+    def _factor_terms(self) -> Floats:
+        factors, strong = self.channels[:, self.sensors :], self.mixing.strong_factors
+        if Allowance.FACTOR_FORMS not in self.allowed:
+            return factors[:, :strong]
+        leading = max(min(strong, len(self.times) // _ROWS_A_LEADING_FACTOR), 1)
+        # Beside measured loads, a weak factor is more likely a change than weather.
+        factors = factors[:, :strong] if self.load_terms.size else factors
+        # Lagged or curved, a change that the factors hold would pass for one at another time.
+        shapes = ramps.shapes(self.times, self._known)
+        moved = np.linalg.lstsq(np.diff(shapes, axis=0), np.diff(factors, axis=0))[0]
+        factors = factors - shapes @ moved
+        return factor_terms(self.times / self.spacing, factors, leading)
 
     @property
     def cycle_terms(self) -> Floats:
@@ -183,7 +210,8 @@ class Model:
         in_days = self.grid.in_days
         # Where years cannot be counted, one slow swing stands in for the season.
         period = YEAR / DAY if in_days else 1.2 * self.times[-1]
-        slow = cycle_terms(self.times, period, 2 if self.years >= 2.0 else int(self.seasonal))
+        harmonics = 2 if self.years >= 2.0 else int(Allowance.SEASON in self.allowed)
+        slow = cycle_terms(self.times, period, harmonics)
         daily = self.grid.under_a_day and self.times[-1] * self.grid.block >= 2 * DAY
         return np.hstack([slow, cycle_terms(self.times, DAY / self.grid.block, 2 * daily)])
 
@@ -192,20 +220,20 @@ class Model:
         """(blocks, channels): the values that fits read."""
         return ~(np.isnan(self._informed) | self.left_out)
 
-    @property
-    def has_weather(self) -> bool:
-        """Whether loads or shared factors account for the time of year."""
-        return bool(self.load_terms.size or self.mixing.strong_factors)
-
     def adopt(self, found: Floats) -> None:
         """Make `found` the model's ramps."""
         self.found = found
         self._remix()
 
+    def restart(self, responses: Floats) -> None:
+        """Allow for changed `responses`, and forget what was found in ignorance of them."""
+        self.responses, self._rejected = responses, []
+        self.adopt(ramps.NO_RAMPS)
+        self.review_departures()
+
     def accounts_for(self, time: float) -> bool:
         """Whether a departure, an event or a sharp ramp of the model lies at `time`."""
-        known = np.vstack([self.found, self.fixed, *(ramp for ramp, _ in self._events)])
-        first, stop = ramps.rows_of(self.times, known).T
+        first, stop = ramps.rows_of(self.times, self._known).T
         row = int(np.searchsorted(self.times, time))
         near = (first - 2 <= row) & (row <= stop + 2) & (stop - first < 8)
         return bool(near.any() or self.left_out[max(row - 2, 0) : row + 1].any())
@@ -260,5 +288,5 @@ class Model:
     def showing(self, shapes: Floats) -> Floats:
         """The channels less all that explains them but `shapes`, which are the findings."""
         series = (self.channels - shapes) * self._informed
-        design = self._design(ramps.NO_RAMPS, self._events)
+        design = self._design(ramps.NO_RAMPS, self._events, responses=False)
         return ramps.fit_ramps(design, series, ramps.NO_RAMPS, self.left_out).residual + shapes

@@ -11,6 +11,7 @@ from spanwatch.static.alarm.series import plain_step, running_medians, runs, sca
 _BACK, _LASTING, _SHARP, _STILL = 0.25, 0.4, 0.7, 0.14  # Shares of the ramp's height.
 _LURCH, _MANY_LURCHES = 3.5, 4  # Standard deviations, and a count.
 _OTHER_STEP = 15.0  # Standard deviations. So large a move is no lurch, and will have its turn.
+BEYOND_DOUBT = -100.0  # Log p-value. Lurches make it too small, but never by so much.
 _MOST_HIDDEN = 30  # Blocks in which to look for a step that a ramp has smeared.
 
 
@@ -26,7 +27,7 @@ def followed(model: Model, found: Found, without: int | None = None) -> Found | 
         usable[departure.rows] |= _is_a_return(departure, found, risen[departure.rows].mean())
     progress = _progress(found, residual, usable & ~np.isnan(residual))
     reach = min(model.hold, len(risen) // 2)
-    held, away = _follow(model.times / model.spacing, progress, risen, reach)
+    held, away = _follow(model.times / model.spacing, progress, risen, reach, found.log_p)
     if away.any():
         rows = slice(runs(away)[0].start, runs(away)[-1].stop)
         sign = 1.0 if risen[rows.start] else -1.0
@@ -67,7 +68,9 @@ def _is_a_return(departure: Departure, found: Found, risen: float) -> bool:
     return bool(0.6 * (moved @ moved) * whole < along**2 and 0 < along < 2.5 * whole)
 
 
-def _follow(times: Floats, progress: Floats, risen: Floats, reach: int) -> tuple[int, Booleans]:
+def _follow(
+    times: Floats, progress: Floats, risen: Floats, reach: int, log_p: float
+) -> tuple[int, Booleans]:
     """For how many rows both sides of a ramp hold; or 0, and the departure that it is part of.
 
     `progress` is the record along the ramp's direction, in heights of the ramp, and `risen` is the
@@ -98,8 +101,11 @@ def _follow(times: Floats, progress: Floats, risen: Floats, reach: int) -> tuple
         away[seen[first : stop + back_after]] = True
     elif back_before is not None:
         away[seen[first - back_before : stop]] = True
-    elif lasting and sharp and apart > _bar(times[seen], values - risen, stop - first + 1, length):
-        return min(len(before), len(after)), away
+    elif lasting and sharp:
+        for_good = np.median(after) + np.median(before) - 1.0
+        bar = _bar(times[seen], values - risen, stop - first + 1, length)
+        if max(apart, for_good) > bar or log_p < BEYOND_DOUBT:
+            return min(len(before), len(after)), away
     return 0, away
 
 

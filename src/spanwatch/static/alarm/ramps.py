@@ -43,6 +43,7 @@ class Fit(NamedTuple):
     variance: Floats
     residual: Floats
     coefficients: Floats
+    deviance: Floats
 
 
 def is_step(ramps: Floats) -> Booleans:
@@ -54,6 +55,13 @@ def rising(times: Floats, ramps: Floats) -> Floats:
     """(times, ramps): how far each ramp has risen."""
     starts, ends = np.reshape(ramps, (-1, 2)).T
     return np.asarray(((times[:, None] - starts) / (ends - starts)).clip(0.0, 1.0))
+
+
+def shapes(times: Floats, ramps: Floats) -> Floats:
+    """`rising`, then a term for each step's own block, which holds an uncertain share of it."""
+    ends = ramps[is_step(ramps), 1]
+    split = np.unique(np.floor(np.r_[ends - 0.1, ends + 0.1]))
+    return np.hstack([rising(times, ramps), times[:, None] == split])
 
 
 def rows_of(times: Floats, ramps: Floats) -> Integers:
@@ -94,7 +102,7 @@ def fit_ramps(
     shared = np.column_stack([times, np.ones(len(times)) if profile is None else profile])
     fits = np.zeros((3, len(ramps), series.shape[1]))
     fits[2] = np.inf
-    coefficients = np.zeros(uses.shape)
+    coefficients, deviance = np.zeros(uses.shape), np.full(series.shape[1], np.nan)
     unused = left_out | np.isnan(series)
     alike: dict[bytes, list[int]] = {}
     for channel, key in enumerate(np.vstack([unused, uses]).T):
@@ -106,7 +114,8 @@ def fit_ramps(
             continue
         table = np.ascontiguousarray(np.hstack([shared, terms[:, used], series[:, channels]])[rows])
         found = np.zeros((used.sum(), len(channels)))
-        fitted = np.empty((3, len(ramps), len(channels)))
-        kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted)
+        fitted, misfit = np.empty((3, len(ramps), len(channels))), np.empty(len(channels))
+        kernels.fit_ramps(table, ramps, rows_of(times[rows], ramps), noises, found, fitted, misfit)
+        deviance[channels] = misfit
         coefficients[np.flatnonzero(used)[:, None], channels], fits[:, :, channels] = found, fitted
-    return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients, coefficients)
+    return Fit(fits[0], fits[1], fits[2], series - terms @ coefficients, coefficients, deviance)

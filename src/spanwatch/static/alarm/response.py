@@ -4,6 +4,7 @@ Such a change may vanish at low load, so it can hide from the search for steps.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -24,43 +25,63 @@ _MISFIT_DISCOUNT = 1.4  # No load model is exact, and its errors are not Gaussia
 _PLAUSIBLE = 6.0
 
 
-def changed_responses(model: Model, log_level: float, known: Sequence[Found]) -> list[Found]:
-    """The changed responses that are not part of a change already `known`.
+class Response(NamedTuple):
+    """A changed response, and the term that stands for it in a model."""
+
+    found: Found
+    term: Floats
+
+
+def changed_responses(model: Model, log_level: float, doubted: Sequence[Found]) -> list[Response]:
+    """Each sensor's clearest changed response. `doubted` ramps may be true, so are fitted too.
 
     Each needs a year of loads on either side, or the season would pass for it.
     """
     if not model.load_terms.size or model.years < 2.0:
         return []
-    found = (_best_change(model, sensor, log_level) for sensor in range(model.sensors))
-    return [one for one in found if one and not any(_repeats(one, other) for other in known)]
+    changes = (_best_change(model, sensor, log_level, doubted) for sensor in range(model.sensors))
+    return [one for one in changes if one]
 
 
-def _repeats(one: Found, other: Found) -> bool:
-    overlap = one.earliest <= other.latest and other.earliest <= one.latest
-    return overlap and one.shifts.clear[0] in other.shifts.clear and not other.is_trend
+def is_known(response: Found, known: Sequence[Found]) -> bool:
+    """Whether a changed response is part of one of the `known` changes."""
+    return any(
+        response.earliest <= other.latest
+        and other.earliest <= response.latest
+        and response.shifts.clear[0] in other.shifts.clear
+        and not other.is_trend
+        for other in known
+    )
 
 
-def _best_change(model: Model, sensor: int, log_level: float) -> Found | None:
+def _best_change(
+    model: Model, sensor: int, log_level: float, doubted: Sequence[Found]
+) -> Response | None:
     read = ~np.isnan(model.values[:, sensor])
     length = max(_READINGS_A_PERIOD * model.spacing, model.times[-1] / _MOST_PERIODS)
     edges = edges_of((model.times[read] // length).astype(np.int64))
-    required, optional = model.step_terms(sensor), np.hstack([model.load_terms, model.cycle_terms])
-    table = np.column_stack([model.times, model.values[:, sensor], required, optional])[read]
+    own = np.reshape([one.ramp for one in doubted if one.shifts.clear[0] == sensor], (-1, 2))
+    required = model.step_terms(sensor, own)
+    offered = np.hstack([required, model.load_terms, model.cycle_terms])
+    table = np.column_stack([model.times, model.values[:, sensor], offered])[read]
     table = plain_means(table, edges)
     times, series = table[:, 0].copy(), table[:, 1:2]
     year = YEAR / model.grid.block
     rows = np.flatnonzero((times > times[0] + year) & (times < times[-1] - year))
     if not len(rows):
         return None
-    terms = _selected(table[:, 2:], series[:, 0], required.shape[1])
+    chosen = _selected(table[:, 2:], series[:, 0], required.shape[1])
+    terms = table[:, 2:][:, chosen]
     design = Design(
         times, terms, np.ones((terms.shape[1], 1), bool), noise_models(length, len(times))
     )
     coefficients = np.linalg.lstsq(terms, series[:, 0])[0]
-    answer = terms[:, required.shape[1] :] @ coefficients[required.shape[1] :]
+    coefficients[: required.shape[1]] = 0.0
+    answer = terms @ coefficients
     steps = np.column_stack([times[rows - 1], times[rows]])
     # The unloaded state, where nothing shifts, is at either end of the response, or between.
-    profiles = [answer - answer.min(), answer.max() - answer, answer - answer.mean()]
+    unloaded = [answer.min(), answer.max(), answer.mean()]
+    profiles = [answer - level for level in unloaded]
     fits = [fit_ramps(design, series, steps, profile=profile) for profile in profiles]
     ratios = np.array([fit.ratio[:, 0] for fit in fits])
     side, best = np.unravel_index(ratios.argmax(), ratios.shape)
@@ -73,16 +94,18 @@ def _best_change(model: Model, sensor: int, log_level: float) -> Found | None:
         [edges[plausible[0] - 1], edges[rows[best]], edges[plausible[-1] + 1] - 1]
     ]
     ramp, load = np.array([time - 1.0, time]), profiles[side][rows[best] :].mean()
-    _, (height,), (variance,), _, _ = model.fit(ramp[None])
+    plain = model.fit(ramp[None])
+    height, variance = plain.height[0], plain.variance[0]
     size, uncertainty, _, _ = attribute(model.mixing, height, variance)
     size[sensor] = fits[side].height[best, 0] * load
     uncertainty[sensor] = np.sqrt(fits[side].variance[best, 0] * _MISFIT_DISCOUNT) * abs(load)
     shifts = Shifts(size, uncertainty, np.array([sensor]), single=True)
     found = Found(ramp, earliest, latest, log_p, height, variance, shifts)
-    return found._replace(load_dependent=True, held=model.hold)
+    term = (offered[:, chosen] @ coefficients - unloaded[side]) * (model.times >= time)
+    return Response(found._replace(load_dependent=True, held=model.hold), term)
 
 
-def _selected(terms: Floats, series: Floats, required: int) -> Floats:
+def _selected(terms: Floats, series: Floats, required: int) -> list[int]:
     """The first `required` terms, and the others that each explain a tenth of the rest."""
     chosen = list(range(required))
     while len(chosen) < len(series) // 4:
@@ -93,4 +116,4 @@ def _selected(terms: Floats, series: Floats, required: int) -> Floats:
         if not gains.max() > (1.0 - _WORTH_A_TERM) * (left @ left):
             break
         chosen.append(int(gains.argmax()))
-    return terms[:, chosen]
+    return chosen

@@ -6,7 +6,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm.model import Model
-from spanwatch.static.alarm.ramps import Fit, is_step, rows_of
+from spanwatch.static.alarm.ramps import Fit, is_step, rising, rows_of
 from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.alarm.significance import excess_smoothness, log_chance, roughness, smoothness
 
@@ -14,7 +14,8 @@ _LONGEST_CHANGE = 45.0  # Blocks. What takes longer is a trend.
 _FEWEST_IN_TREND = 16  # Blocks with readings.
 _STEP_SHARE, _GRADUAL_SHARE = 0.7, 0.075  # Of the false-alarm rate; the latter for each width.
 _PLAIN = np.log(0.01)
-_BEATS_SEASON = np.log(0.003)
+_FACTOR_TREND_DISCOUNT = 3.0
+_OVERWHELMING, _OVERWHELMING_A_BLOCK = 40.0, 0.3  # Twice the log likelihood ratio.
 _PLAUSIBLE = 3.0  # Log likelihood within which another onset is as good as the best.
 _SIMPLER = 2.5  # Log likelihood by which a ramp must beat a step.
 
@@ -39,6 +40,11 @@ class Found(NamedTuple):
         evidence = self.height**2 / self.variance
         shown = np.clip(1.0 - 1.0 / evidence.clip(1e-9), 0.0, None)
         return np.asarray(shown * self.height / self.variance)
+
+
+def say_of(ratios: Floats) -> Floats:
+    """Each channel's weight in judging a ramp: 1 for those that show it best, down to 0."""
+    return np.asarray((2.0 * ratios / (ratios.max() + 1e-9)).clip(max=1.0))
 
 
 class _Weighed(NamedTuple):
@@ -102,9 +108,14 @@ class Scan:
         misfit = self._misfit(fit.ratio, variance)
         misfit = np.where(is_step(ramps), misfit, 0.95 * misfit + _SIMPLER)
         misfit[log_p > self.log_level] = np.inf
-        plain = is_step(ramps) & (log_p < self.log_level + _PLAIN)
-        if plain.any() and self.is_trend(ramps[misfit.argmin()]):  # A staircase is no trend.
-            misfit[~plain] = np.inf
+        plain = ~self.is_trend(ramps) & (log_p < self.log_level + _PLAIN)
+        leader = int(misfit.argmin())
+        if plain.any() and self.is_trend(ramps[leader]):
+            # A staircase is no trend; but any short ramp explains a part of a true one.
+            trend = rising(self.model.times, ramps[leader]) * fit.height[leader]
+            beside = self._weighed(ramps[plain], self.model.fit(ramps[plain], less=trend))
+            plain[plain] = beside.log_p < self.log_level + _PLAIN
+            misfit[~plain & plain.any()] = np.inf
         return ramps[misfit.argmin()] if np.isfinite(misfit).any() else None
 
     def refined(self, seed: Floats, ramps: Floats, without: int | None = None) -> Found:
@@ -113,7 +124,7 @@ class Scan:
         fit = self.model.fit(ramps, without)
         chance, log_p, variances = self._weighed(ramps, fit)
         # Only the seed's own channels have a say, or it would stray to some other event nearby.
-        say = (2.0 * fit.ratio[-1] / (fit.ratio[-1].max() + 1e-9)).clip(max=1.0)
+        say = say_of(fit.ratio[-1])
         alike = fit.height * fit.height[-1] > 0
         misfit = self._misfit(fit.ratio * say * alike, variances) + log_p - chance
         # Of equally good onsets, as across one sensor's gap, the last has the first new reading.
@@ -132,23 +143,18 @@ class Scan:
             is_trend=bool(self.is_trend(ramps[best])),
         )
 
-    def is_season(self, found: Found) -> bool:
-        """Whether the yearly cycle explains a ramp away. If so, the model keeps the cycle."""
-        model = self.model
-        if model.seasonal or (found.is_trend and (model.has_weather or model.years < 0.5)):
-            return False
-        model.seasonal = True
-        weighed = self._weighed(found.ramp[None], model.fit(found.ramp[None]))
-        if found.is_trend:  # The cycle can mimic most of any trend, so it only has to fall short.
-            model.seasonal = bool(weighed.chance[0] > _BEATS_SEASON)
-        else:
-            model.seasonal = bool(weighed.log_p[0] > self.log_level)
-        return model.seasonal
+    def is_significant(self, ramp: Floats, fit: Fit, excess: float = 1.0) -> bool:
+        """Whether one ramp's `fit` passes the test, if its noise is `excess` times the model's."""
+        return bool(self._weighed(ramp[None], fit, excess).log_p[0] <= self.log_level)
 
-    def _weighed(self, ramps: Floats, fit: Fit) -> _Weighed:
+    def variances(self, ramps: Floats, fit: Fit) -> Floats:
+        """(ramps, channels): the variances of the heights, with all discounts."""
+        return self._weighed(ramps, fit).variance
+
+    def _weighed(self, ramps: Floats, fit: Fit, excess: float = 1.0) -> _Weighed:
         model, discount = self.model, self._discounts(ramps, fit)
         variance = fit.variance * discount + model.leak
-        ratios = np.minimum(fit.ratio / discount, fit.height**2 / variance)
+        ratios = np.minimum(fit.ratio / discount, fit.height**2 / variance) / excess
         chance = log_chance(ratios, 1.0 * np.isfinite(variance), model.mixing.correlation)
         return _Weighed(chance, chance + self.log_tries(ramps), variance)
 
@@ -164,6 +170,8 @@ class Scan:
         discount = roughness(residual, rows_of(model.times, ramps)) * model.discount
         discount[~is_step(ramps) & ~trends] *= smoothness(residual)
         discount[trends] *= excess_smoothness(residual)
-        if model.years < 2.0:  # A shared factor's slow movement is the season's.
-            discount[trends, model.sensors :] = np.inf
-        return discount
+        if model.years < 2.0:  # A shared factor's slow movement is mostly the season's.
+            discount[trends, model.sensors :] *= _FACTOR_TREND_DISCOUNT
+        # A ramp that makes much of all a channel's movement is itself the roughness.
+        overwhelming = fit.ratio > _OVERWHELMING + _OVERWHELMING_A_BLOCK * len(model.times)
+        return np.where(overwhelming & ~is_step(ramps)[:, None], model.discount, discount)

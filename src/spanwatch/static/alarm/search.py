@@ -9,15 +9,16 @@ from spanwatch.core.progress import report_progress
 from spanwatch.static.alarm.averaging import SLOTS
 from spanwatch.static.alarm.jumps import Jump
 from spanwatch.static.alarm.model import Model
-from spanwatch.static.alarm.persistence import followed
+from spanwatch.static.alarm.persistence import BEYOND_DOUBT, followed
 from spanwatch.static.alarm.ramps import is_step, rows_of
-from spanwatch.static.alarm.response import changed_responses
+from spanwatch.static.alarm.response import changed_responses, is_known
+from spanwatch.static.alarm.rivals import is_weather, stands_out
 from spanwatch.static.alarm.scan import Found, Scan
 from spanwatch.static.alarm.shifts import attribute
 
 _MOST_ROUNDS = 60
 _JUMP_SHARE = 0.1  # Of the false-alarm rate.
-_STILL_NEEDED = np.log(1e-4)
+_STILL_NEEDED = np.log(3e-4)
 _STAGE = "Searching for changes"
 
 
@@ -29,17 +30,28 @@ class Search:
         self.stirring = False
         self._found: list[Found] = []
         self._tried: list[Floats] = []
+        self._doubted: list[Found] = []
 
     def run(self, jumps: Sequence[Jump]) -> list[Found]:
         """Everything found, oldest first."""
         self._grow()
+        responses = self._responses()
         sudden = list(self._lasting(jumps))
         if sudden:
             self._grow()
-        self._settle()
         found = self._found + sudden
-        found += changed_responses(self.model, self.scan.log_level, found)
+        found += [one for one in responses if not is_known(one, found)]
         return _merged(found, self.model)
+
+    def _responses(self) -> list[Found]:
+        """The changed responses. Each looks like wander to the scan, which then starts again."""
+        changed = changed_responses(self.model, self.scan.log_level, self._doubted)
+        changed = [one for one in changed if not is_known(one.found, self._found)]
+        if changed:
+            self._found, self._tried = [], []
+            self.model.restart(np.column_stack([one.term for one in changed]))
+            self._grow()
+        return [one.found for one in changed]
 
     def _grow(self) -> None:
         scan, candidates = self.scan, self.scan.candidates()
@@ -49,7 +61,7 @@ class Search:
             if best is None:
                 break
             found = scan.refined(best, self._untried(scan.nearby(best)))
-            if scan.is_season(found):
+            if is_weather(scan, found):
                 continue
             self._tried += [best, found.ramp]
             first = rows_of(self.model.times, found.ramp)[0, 0]
@@ -57,6 +69,9 @@ class Search:
             if lasting := followed(self.model, found):
                 self._adopt([*self._found, lasting])
                 self.model.review_departures()
+            else:
+                self._doubted.append(found)
+        self._settle()
         report_progress(_STAGE, 1, 1)
 
     def _untried(self, ramps: Floats) -> Floats:
@@ -76,16 +91,23 @@ class Search:
         index = 0
         while index < len(self._found):
             before, (first, *after) = self._found[:index], self._found[index:]
-            found = self.scan.refined(first.ramp, self.scan.nearby(first.ramp), without=index)
-            needed = found.log_p - self.scan.log_tries(found.ramp) <= _STILL_NEEDED
-            found = found._replace(log_p=min(found.log_p, first.log_p))
-            needed &= found.log_p <= self.scan.log_level
-            if needed and (lasting := followed(self.model, found, index)):
-                self._adopt([*before, lasting, *after])
+            if settled := self._refitted(first, index):
+                self._adopt([*before, settled, *after])
                 index += 1
             else:
                 self._adopt([*before, *after])
+                self._doubted.append(first)
                 index = 0
+
+    def _refitted(self, first: Found, index: int) -> Found | None:
+        scan = self.scan
+        found = scan.refined(first.ramp, scan.nearby(first.ramp), without=index)
+        # Its misfit alone can pass for lurches and departures, which must not undo it.
+        huge = found.log_p < BEYOND_DOUBT
+        needed = found.log_p - scan.log_tries(found.ramp) <= _STILL_NEEDED
+        found = found._replace(log_p=min(found.log_p, first.log_p))
+        needed = needed and found.log_p <= scan.log_level and stands_out(scan, found, index)
+        return (followed(self.model, found, index) if needed else None) or (first if huge else None)
 
     def _lasting(self, jumps: Sequence[Jump]) -> Iterator[Found]:
         """The jumps between slots that last, and that no ramp accounts for."""
@@ -142,6 +164,6 @@ def _joined(first: Found, second: Found, model: Model) -> Found:
         height,
         variance,
         attribute(model.mixing, height, variance),
-        first.is_trend or second.is_trend,
-        held=min(first.held, second.held),
+        min(first, second, key=lambda one: one.log_p).is_trend,
+        held=min((one.held for one in (first, second) if not one.is_trend), default=0),
     )
