@@ -199,6 +199,16 @@ def test_without_stamps_or_noise_a_step_is_dated_by_its_row():
     assert (change.row, change.onset) == (170, None)
 
 
+def test_a_day_that_lacks_some_hours_is_no_finding():
+    rng = np.random.default_rng(0)
+    hours = np.delete(np.arange(58 * 24 - 3), [240, 241, 242])
+    swings = np.sin(np.outer(hours, [2 * np.pi / 24, 2 * np.pi / 223]))
+    values = swings @ rng.normal(size=(2, 15)) + rng.normal(0, 0.002, (len(hours), 15))
+    result = sw.detect(values, times=ONSET + hours * HOUR)
+    assert (result.verdict, result.excursions) == ("no change", ())
+    assert "recent" not in [note.kind for note in result.notes]
+
+
 def test_weather_that_moves_in_fits_is_no_change():
     rng = np.random.default_rng(0)
     weather = np.repeat(rng.normal(0, 3, 76), 96)[:7224]

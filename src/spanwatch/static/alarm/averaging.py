@@ -164,8 +164,26 @@ def block_means(cleaned: Cleaned, sensors: int, grid: Grid) -> Block:
     used = read | ~np.isin(keys, keys[read])  # Blocks of loads alone are the loads' history.
     slots, edges = slots.part(used), edges_of(keys[used])
     firsts, means = edges[:-1], plain_means(values[used], edges)
+    if grid.in_days:
+        _mend_partial_days(means, values[used], _slot_in_block(slots.ticks, grid), edges)
     counts = np.add.reduceat(~np.isnan(slots.values), firsts, dtype=float)
     counts[counts == 0] = np.nan
     usual = running_medians(counts, 4, 4)
     means[~(counts >= np.where(usual > 3, _WELL_FILLED * usual, 1.0))] = np.nan
     return Block(slots.rows[firsts], slots.ticks[firsts], means)
+
+
+def _mend_partial_days(means: Floats, values: Floats, hours: Integers, edges: Integers) -> None:
+    """Take out of `means` the share of the daily cycle that a day's missing hours leave in."""
+    sizes = np.diff(edges)
+    partial = sizes < np.median(sizes)
+    if not partial.any():
+        return
+    days = np.repeat(np.arange(len(sizes)), sizes)
+    seen = np.zeros((len(sizes), SLOTS))
+    seen[days, hours] = 1.0
+    cycle = np.zeros((SLOTS, values.shape[1]))
+    for hour in np.flatnonzero(seen[~partial].any(axis=0)):
+        rows = (hours == hour) & ~partial[days]
+        cycle[hour] = np.nan_to_num(values[rows] - means[days[rows]]).mean(axis=0)
+    means[partial] -= seen[partial] @ cycle / sizes[partial, None]

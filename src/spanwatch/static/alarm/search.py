@@ -103,7 +103,7 @@ class Search:
         scan = self.scan
         found = scan.refined(first.ramp, scan.nearby(first.ramp), without=index)
         # Its misfit alone can pass for lurches and departures, which must not undo it.
-        huge = found.log_p < BEYOND_DOUBT
+        huge = found.log_p < BEYOND_DOUBT and first.held >= self.model.hold
         needed = found.log_p - scan.log_tries(found.ramp) <= _STILL_NEEDED
         found = found._replace(log_p=min(found.log_p, first.log_p))
         needed = needed and found.log_p <= scan.log_level and stands_out(scan, found, index)
