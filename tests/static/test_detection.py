@@ -70,6 +70,15 @@ def test_one_channel_alone_is_an_alarm_marked_as_such():
     assert change.shift["sensor_3"] == pytest.approx(1.0, abs=0.05)
 
 
+@pytest.mark.parametrize("sensors", [2, 3, 6])
+def test_sensors_that_step_apart_in_a_short_record_are_a_change(sensors):
+    rng = np.random.default_rng(sensors)
+    values = rng.normal(size=(1440, sensors)) + 5 * rng.normal(size=(1440, 1))
+    values[720:, :2] += [8, -8]
+    (change,) = sw.detect(values, times=ONSET + np.arange(1440) * HOUR).changes
+    assert change.row == 720
+
+
 def test_an_onset_in_a_gap_is_a_range_across_it():
     values, times = readings(0.02, WANDER)
     kept = np.r_[:3950, 4200 : len(times)]

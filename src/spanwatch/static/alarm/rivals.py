@@ -69,6 +69,8 @@ def stands_out(scan: Scan, found: Found, index: int) -> bool:
     known = np.isfinite(variance)
     spread = found.direction * np.sqrt(np.where(known, variance, 0.0))
     expected = np.einsum("ij,ij->i", spread @ model.mixing.correlation, spread)
+    # Channels that seem to cancel may not, once the strong factors are taken out of them.
+    expected = np.maximum(expected, (spread**2).sum(axis=1))
     scores = (fit.height * known) @ found.direction / np.sqrt(expected.clip(1e-200))
     excess = float(np.quantile(np.abs(scores), _QUANTILE) / _ITS_SCORE) ** 2
     if excess <= 1.0:
