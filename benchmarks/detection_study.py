@@ -162,7 +162,7 @@ def monitor(run):
 
 
 def verdict(structure, seed):
-    return sw.detect(**record_of(structure, seed)[0], workers=1).verdict
+    return sw.detect(**record_of(structure, seed), workers=1).verdict
 
 
 def structures(run):

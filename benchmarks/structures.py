@@ -38,7 +38,7 @@ def lagged(series, lag):
 
 
 def record_of(structure, seed):
-    """The arguments of `detect`, and the onset of the shift."""
+    """The arguments of `detect`."""
     rng, count = np.random.default_rng(seed), structure.sensors
     hours = np.arange(-RUN_IN, 24 * structure.days)[:, None]
 
@@ -66,4 +66,4 @@ def record_of(structure, seed):
     names = [f"S{number}" for number in range(count)] + loads
     values = np.hstack([values, air + rng.normal(0, 0.2, air.shape)])[RUN_IN:, : len(names)]
     times = START + hours[RUN_IN:, 0] * HOUR
-    return {"data": values, "times": times, "names": names, "loads": loads}, times[onset]
+    return {"data": values, "times": times, "names": names, "loads": loads}

@@ -9,7 +9,7 @@ DAY = np.timedelta64(1, "D")
 
 
 def verdicts(structure, count):
-    return [sw.detect(**record_of(structure, seed)[0]).verdict for seed in range(count)]
+    return [sw.detect(**record_of(structure, seed)).verdict for seed in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_huge_shift_survives_its_own_misfit(growth):
 
 
 def test_two_gradual_changes_do_not_discredit_each_other():
-    record, _ = record_of(Structure(), 0)
+    record = record_of(Structure(), 0)
     days = (record["times"] - record["times"][0]) / DAY
     record["data"][:, 0] += 20 * (((days - 80) / 10).clip(0, 1) - ((days - 200) / 10).clip(0, 1))
     assert [change.row / 24 for change in sw.detect(**record).changes] == pytest.approx(

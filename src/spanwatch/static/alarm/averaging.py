@@ -162,10 +162,10 @@ def block_means(cleaned: Cleaned, sensors: int, grid: Grid) -> Block:
     keys, values = slots.ticks // grid.block, slots.values.copy()
     values[read] = filled
     used = read | ~np.isin(keys, keys[read])  # Blocks of loads alone are the loads' history.
-    slots, edges = slots.part(used), edges_of(keys[used])
-    firsts, means = edges[:-1], plain_means(values[used], edges)
+    slots, values, edges = slots.part(used), values[used], edges_of(keys[used])
+    firsts, means = edges[:-1], plain_means(values, edges)
     if grid.in_days:
-        _mend_partial_days(means, values[used], _slot_in_block(slots.ticks, grid), edges)
+        _mend_partial_days(means, values, _slot_in_block(slots.ticks, grid), edges)
     counts = np.add.reduceat(~np.isnan(slots.values), firsts, dtype=float)
     counts[counts == 0] = np.nan
     usual = running_medians(counts, 4, 4)

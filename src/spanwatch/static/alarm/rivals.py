@@ -25,6 +25,8 @@ def is_weather(scan: Scan, found: Found) -> bool:
     untried = [one for one in Allowance if one not in model.allowed]
     if found.is_trend and model.years < _YEARS_FOR_A_SEASON:
         untried = [one for one in untried if one is not Allowance.SEASON]
+    if not untried:
+        return False
     plain = model.fit(ramp)
     for allowance in untried:
         model.allowed.add(allowance)
