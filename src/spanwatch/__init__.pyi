@@ -22,6 +22,7 @@ from .rough.bayes import RoughBayes as RoughBayes
 from .rough.sets import positive_region as positive_region
 from .rough.sets import reduct as reduct
 from .static.clustering.replay import replay as replay
+from .static.criteria import Limit as Limit
 from .static.detection import detect as detect
 from .static.monitor import Monitor as Monitor
 from .symbolic.clusterer import IntervalClustering as IntervalClustering

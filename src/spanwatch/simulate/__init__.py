@@ -8,7 +8,7 @@ from spanwatch.simulate.beam import (
     sensor_layout,
     sishui_beam,
 )
-from spanwatch.simulate.bridge_record import CALM, HOSTILE, Loss, Nuisances, bridge
+from spanwatch.simulate.bridge_record import CALM, HOSTILE, Loss, Nuisances, bridge, bridge_members
 from spanwatch.simulate.intervals import INTERVAL_CASES, interval_classes
 from spanwatch.simulate.structures import as_erected, frame, tower, truss
 
@@ -22,6 +22,7 @@ __all__ = [
     "as_built",
     "as_erected",
     "bridge",
+    "bridge_members",
     "drifted",
     "frame",
     "interval_classes",

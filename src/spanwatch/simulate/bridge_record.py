@@ -130,6 +130,17 @@ def bridge(
     )
 
 
+def bridge_members() -> dict[str, dict[str, float]]:
+    """Each sensor's shift for a loss of 1% in each stay: the `members` of `detect`.
+
+    Stays 1 and 2, 3 and 4, and so on hang side by side, so the plane frame gives them one row.
+    """
+    return {
+        f"stay {stay}": dict(zip(SENSORS, Loss(0.01, stay=stay).shift.tolist(), strict=True))
+        for stay in range(1, STAYS + 1)
+    }
+
+
 def _as_losses(loss: float | Loss | Sequence[Loss]) -> Sequence[Loss]:
     if isinstance(loss, Sequence):
         return loss

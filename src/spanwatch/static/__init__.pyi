@@ -1,3 +1,5 @@
+from .behaviour import Behaviour as Behaviour
+from .behaviour import Movement as Movement
 from .clustering.clusters import WindowClusters as WindowClusters
 from .clustering.clusters import cluster_windows as cluster_windows
 from .clustering.components import Components as Components
@@ -9,10 +11,14 @@ from .clustering.quartiles import Intervals as Intervals
 from .clustering.quartiles import window_quartiles as window_quartiles
 from .clustering.replay import Replay as Replay
 from .clustering.windows import clock_windows as clock_windows
+from .criteria import Limit as Limit
+from .findings import Breach as Breach
+from .findings import Candidate as Candidate
 from .findings import Change as Change
 from .findings import Detection as Detection
 from .findings import Evidence as Evidence
 from .findings import Excursion as Excursion
+from .findings import Forecast as Forecast
 from .findings import Trend as Trend
 from .inputs import Chunk as Chunk
 from .inputs import ColumnRole as ColumnRole

@@ -1,7 +1,7 @@
 """`detect`: whether a record shows a change."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,9 +21,17 @@ from spanwatch.records.units import quantity_of
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.assessment import assess, check_rate
 from spanwatch.static.alarm.averaging import average
+from spanwatch.static.alarm.review.breaches import find_breaches
 from spanwatch.static.alarm.slots import Grid, SlotCollector
 from spanwatch.static.alarm.verdict import inconclusive
 from spanwatch.static.clustering.clusters import cluster_windows
+from spanwatch.static.criteria import (
+    Limit,
+    check_limits,
+    check_members,
+    check_reference,
+    check_tolerance,
+)
 from spanwatch.static.findings import Detection
 
 _VIBRATION_STEP = 200_000  # Microseconds: five readings a second.
@@ -38,6 +46,10 @@ def detect(
     loads: str | Iterable[str] = (),
     events: Any = (),
     false_alarm_rate: float = 0.01,
+    reference: tuple[Any, Any] | None = None,
+    tolerance: float | Mapping[str, float] | None = None,
+    limits: Limit | Mapping[str, Limit] | None = None,
+    members: Mapping[str, Mapping[str, float]] | None = None,
     **clustering: Any,
 ) -> Detection:
     """Say whether, when and by how much a structure changed. No healthy baseline is needed.
@@ -47,6 +59,11 @@ def detect(
     raise no alarm. `events` are known interventions: `Event`s, times or (time, sensors) pairs.
     A healthy record raises an alarm with a chance of at most about `false_alarm_rate`.
 
+    `reference` is a (start, end) to learn from, against which the rest is judged. `tolerance` is
+    the smallest movement worth an alarm, and `limits` are `Limit`s that alarm whatever the
+    statistics say; both map names or globs to values, or give one for all sensors. `members` maps
+    each member to its sensors' shifts for a unit of damage, and each change then ranks them.
+
     `clustering` goes to `cluster_windows` (window, metric, method, index, rule, standardise,
     memory, workers). It shapes the paper's B and partition, and never the verdict.
     """
@@ -54,18 +71,24 @@ def detect(
         raise TypeError(f"detect() got an unexpected keyword argument {unknown[0]!r}")
     source = as_source(data, times, names)
     columns = choose_columns(source, sensors, loads)
+    watched = tuple(dict.fromkeys(columns.sensors + columns.uncertain))
     result = Detection(
         sensors=columns.sensors,
         loads=columns.loads,
         units=dict(zip(source.names, source.units, strict=True)),
         events=check_events(as_events(events), source.names),
         false_alarm_rate=check_rate(false_alarm_rate),
+        tolerance=check_tolerance(tolerance, watched, source.names),
+        limits=check_limits(limits, watched, source.names),
+        members=check_members(members, source.names),
+        reference=check_reference(reference),
         notes=source.notes,
         roles=source.roles,
     )
     if columns.unclear:
         reason = f"it is unclear which columns are sensors; confirm with {columns.confirm}"
-        return inconclusive(replace(result, confirm=columns.confirm), reason)
+        breaches = find_breaches(source, result.limits)
+        return inconclusive(replace(result, confirm=columns.confirm, breaches=breaches), reason)
     screened = screen(source, columns.sensors, columns.loads)
     grid = Grid.to_suit(screened.end - screened.start, screened.step, screened.has_clock)
     result = judge(result, screened, grid)
@@ -97,8 +120,10 @@ def judge(result: Detection, screened: Screened, grid: Grid) -> Detection:
     slots = collector.slots() if screened.sensors else screened.sample
     health = health_of(result.sensors + result.loads, screened, slots, grid.block, end)
     dated = screened.has_clock and bool(screened.sensors)
+    faults = dict(zip(screened.sensors + screened.loads, screened.faults, strict=True))
     result = replace(
         result,
+        breaches=find_breaches(screened.source, result.limits, faults),
         sensors=screened.sensors,
         loads=screened.loads,
         rows=screened.rows,
@@ -137,6 +162,7 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
     if thin and not result.alarm:
         span = spell_duration(screened.end - screened.start + screened.step)
         return inconclusive(
-            replace(result, trends=()), f"{span} of readings are too few to rule out a change"
+            replace(result, trends=(), forecasts=()),
+            f"{span} of readings are too few to rule out a change",
         )
     return result

@@ -1,7 +1,9 @@
 """What the alarm reports. Without a clock, times are None and the rows date each finding."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,12 +14,31 @@ from spanwatch.core.results import Result
 from spanwatch.records.events import Event
 from spanwatch.records.quality.health import Health
 from spanwatch.records.source import ColumnRole, Note
+from spanwatch.static.behaviour import Behaviour
 from spanwatch.static.clustering.clusters import WindowClusters
+from spanwatch.static.criteria import Bound, Limit, Members
 
 Verdict = Literal["changed", "drifting", "no change", "inconclusive"]
 Status = Literal["provisional", "confirmed", "withdrawn"]
 Kind = Literal["step", "ramp", "rate", "acceleration"]
 Time = np.datetime64 | None
+
+
+@dataclass(frozen=True, repr=False)
+class Candidate(Result):
+    """One account of a change: a member's damage, "a sensor's fault", or "none of these".
+
+    probability: among all the accounts, if the table of members is about right.
+    size, uncertainty: the damage in the table's units, and one standard deviation of it. For a
+        fault, the offset of `sensor` in its units. NaN for none of these.
+    """
+
+    name: str
+    probability: float
+    size: float
+    uncertainty: float
+    kind: Literal["member", "sensor", "none"] = "member"
+    sensor: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +59,8 @@ class Change(Result):
     rate: of movement that goes on, per sensor, in its units a year.
     suspect_load: a load whose own offset would explain it.
     reason: why a monitor withdrew it.
+    tolerated: it is within its sensors' tolerances, and so raises no alarm.
+    members: what may have caused it, the likeliest first; empty without a table of members.
     """
 
     onset: Time
@@ -58,6 +81,45 @@ class Change(Result):
     rate: dict[str, float] = field(default_factory=dict)
     suspect_load: str | None = None
     reason: str = ""
+    tolerated: bool = False
+    members: tuple[Candidate, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Breach(Result):
+    """A spell in which a column passed its limit. Spells within a day of each other are one.
+
+    limit, peak: the bound, and the reading furthest past it. For a rate, both are in units a day.
+    start, end, row, end_row: the first and the last reading past it.
+    readings: how many were past it; for a rate, how many hourly means.
+    ongoing: the column's last reading is still past it.
+    """
+
+    sensor: str
+    kind: Literal["low", "high", "rate"]
+    limit: float
+    start: Time
+    end: Time
+    row: int
+    end_row: int
+    peak: float
+    readings: int
+    ongoing: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast(Result):
+    """When a sensor will reach the level `limit`, or its creep run away, if it goes on as it has.
+
+    earliest, latest: a 95% range. Without a clock all three are rows.
+    """
+
+    sensor: str
+    kind: Literal["limit", "runaway"]
+    when: np.datetime64 | int
+    earliest: np.datetime64 | int
+    latest: np.datetime64 | int
+    limit: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,7 +188,8 @@ class Detection(Result):
     """Whether a structure changed, when and by how much.
 
     summary: the verdict in a sentence.
-    changes, trends, excursions: oldest first.
+    changes, trends, excursions, breaches: oldest first. forecasts: the soonest first.
+    tolerance, limits, members, reference: what the record was held against, by column.
     detectable: the smallest step of each sensor alone, in its units, that this record would show
         nine times in ten.
     start, end: of the sensors' readings. block: the time over which the alarm averages them.
@@ -141,11 +204,17 @@ class Detection(Result):
     changes: tuple[Change, ...] = ()
     trends: tuple[Trend, ...] = ()
     excursions: tuple[Excursion, ...] = ()
+    breaches: tuple[Breach, ...] = ()
+    forecasts: tuple[Forecast, ...] = ()
     detectable: dict[str, float] = field(default_factory=dict)
     sensors: tuple[str, ...] = ()
     loads: tuple[str, ...] = ()
     units: dict[str, str] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
+    tolerance: dict[str, float] = field(default_factory=dict)
+    limits: dict[str, Limit] = field(default_factory=dict)
+    members: Members = field(default_factory=dict, repr=False)
+    reference: tuple[Bound, Bound] | None = None
     rows: int = 0
     start: Time = None
     end: Time = None
@@ -160,3 +229,9 @@ class Detection(Result):
     labels: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     clusters: WindowClusters | None = None
     evidence: Evidence | None = field(default=None, repr=False)
+    decompose: Callable[[], Behaviour] | None = field(default=None, repr=False)
+
+    @cached_property
+    def behaviour(self) -> Behaviour | None:
+        """Measured against expected, worked out on first use. None where no model was fitted."""
+        return self.decompose() if self.decompose else None

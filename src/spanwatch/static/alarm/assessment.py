@@ -1,6 +1,7 @@
 """The alarm, from block means to a verdict."""
 
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -13,6 +14,9 @@ from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import analyse
 from spanwatch.static.alarm.averaging import Averages
 from spanwatch.static.alarm.reporting import Reporter
+from spanwatch.static.alarm.review.decomposition import behaviour_of
+from spanwatch.static.alarm.review.forecasts import forecasts_of
+from spanwatch.static.alarm.review.reference import reference_rows
 from spanwatch.static.alarm.sizing import smallest_steps
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.findings import Detection
@@ -39,8 +43,10 @@ def assess(result: Detection, averages: Averages) -> Detection:
         return inconclusive(result, reason)
     averages = averages.columns(usable)
     events = declare(result.events, sensors, loads, averages.grid.has_clock)
+    reference = reference_rows(result.reference, averages)
     analysis = analyse(averages, loads, events, result.false_alarm_rate)
-    reporter = Reporter(analysis, sensors, loads)
+    reporter = Reporter(analysis, sensors, loads, result.members)
+    decompose = partial(behaviour_of, reporter, reference)
     changes, remarks = reporter.changes()
     if averages.grid.under_a_day:
         message = "too short to tell slow movement from weather, unless it is gross"
@@ -56,6 +62,8 @@ def assess(result: Detection, averages: Averages) -> Detection:
             changes=changes,
             trends=reporter.trends(),
             excursions=reporter.excursions(),
+            decompose=decompose,
+            forecasts=forecasts_of(reporter, decompose(), result.limits) if result.limits else (),
             detectable=dict(zip(sensors, smallest_steps(analysis).tolist(), strict=True)),
             notes=(*result.notes, *notes, *remarks),
             evidence=reporter.evidence(),

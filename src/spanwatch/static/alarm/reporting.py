@@ -14,12 +14,14 @@ from spanwatch.static.alarm.analysis import Analysis
 from spanwatch.static.alarm.dating import Moment, end_of, moment_of, onset_of
 from spanwatch.static.alarm.episodes import Episode, episodes_of
 from spanwatch.static.alarm.excursions import Departure
+from spanwatch.static.alarm.review.members import rank_members
 from spanwatch.static.alarm.series import increments, quantile, robust_scale
 from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.alarm.sizing import shifts_of, steady_rates
 from spanwatch.static.alarm.slots import DAY
 from spanwatch.static.alarm.suspects import suspect_load
 from spanwatch.static.alarm.terms import YEAR
+from spanwatch.static.criteria import Members
 from spanwatch.static.findings import Change, Evidence, Excursion, Kind, Time, Trend
 
 
@@ -30,6 +32,7 @@ class Reporter:
     analysis: Analysis
     sensors: Sequence[str]
     loads: Sequence[str]
+    members: Members
 
     @cached_property
     def episodes(self) -> list[tuple[Episode, Shifts]]:
@@ -91,6 +94,12 @@ class Reporter:
             rate={} if rate is None else self._by_sensor(rate * self.blocks_a_year),
             suspect_load=self.loads[suspect.load] if suspect else None,
         )
+        if self.members:
+            moved, patterns = shifts.whitened
+            # Sizes count all that the change moved, as its shifts do.
+            whole = abs(size[lead] / shifts.size[lead]) if shifts.size[lead] else 1.0
+            ranked = rank_members(moved, patterns / whole, self.sensors, self.members)
+            change = replace(change, members=ranked)
         return change, note
 
     def _moved(self, episode: Episode, kind: Kind, size: Floats) -> tuple[Floats, Floats | None]:

@@ -15,12 +15,16 @@ _EXTENDED = 12
 
 
 class Shifts(NamedTuple):
-    """Each sensor's shift and its standard deviation. `clear` lists the notable, largest first."""
+    """Each sensor's shift and its standard deviation. `clear` lists the notable, largest first.
+
+    whitened: the evidence behind them, as `whitened` gives it.
+    """
 
     size: Floats
     uncertainty: Floats
     clear: Integers
     single: bool
+    whitened: tuple[Floats, Floats]
 
 
 def whitened(mixing: Mixing, height: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -42,7 +46,7 @@ def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
     open. We average over the accounts that one sensor shifted, that a few did, and that all did,
     each by its evidence; the uncertainty includes their disagreement.
     """
-    moved, patterns = whitened(mixing, height, variance)
+    moved, patterns = seen = whitened(mixing, height, variance)
     read = np.isfinite(variance[: mixing.sensors] + height[: mixing.sensors])
     read |= not read.any()  # Only factors were read, and any sensor may have a part in them.
     unit = 1.0 / np.linalg.norm(patterns[:, read], axis=0).clip(1e-100)
@@ -71,7 +75,7 @@ def attribute(mixing: Mixing, height: Floats, variance: Floats) -> Shifts:
         clear = np.r_[order[0], order[1:][notable[order[1:]]]]
     shifts = np.full((2, mixing.sensors), np.nan)
     shifts[:, read] = size * unit, spread * unit
-    return Shifts(shifts[0], shifts[1], np.flatnonzero(read)[clear], single)
+    return Shifts(shifts[0], shifts[1], np.flatnonzero(read)[clear], single, seen)
 
 
 def _extended(sets: Integers, count: int) -> Integers:

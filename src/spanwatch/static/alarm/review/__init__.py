@@ -1,0 +1,1 @@
+"""What an engineer hands to an owner: behaviour, limits, forecasts and members."""
