@@ -116,7 +116,7 @@ def check_reference(reference: Any) -> tuple[Bound, Bound] | None:
             raise InputError(f"reference must be two dates or two rows; got {reference!r}")
         if np.asarray(start) >= np.asarray(end):
             raise InputError(f"reference must start before it ends; got {reference!r}")
-    return start, end
+    return None if start is None and end is None else (start, end)
 
 
 def _bound(moment: Any) -> Bound:

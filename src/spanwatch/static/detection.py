@@ -159,7 +159,7 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
     result = replace(result, notes=(*result.notes, *notes))
     result = assess(result, average(slots, sensors, grid))
     thin = grid.under_a_day and max(screened.readings[:sensors]) < tuning.FEWEST_FAST_READINGS
-    if thin and not result.alarm:
+    if thin and all(change.tolerated for change in result.changes):
         span = spell_duration(screened.end - screened.start + screened.step)
         return inconclusive(
             replace(result, trends=(), forecasts=()),

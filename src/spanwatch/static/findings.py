@@ -93,6 +93,7 @@ class Breach(Result):
     start, end, row, end_row: the first and the last reading past it.
     readings: how many were past it; for a rate, how many hourly means.
     ongoing: the column's last reading is still past it.
+    dismissed: in a monitor, so that it raises no alarm.
     """
 
     sensor: str
@@ -105,6 +106,7 @@ class Breach(Result):
     peak: float
     readings: int
     ongoing: bool
+    dismissed: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,7 +129,8 @@ class Entry(Result):
     """One line of a monitor's history.
 
     time: when it was written, in UTC. as_of: the latest reading then.
-    kind: news ("change", "health", "column", "clock", "stale") or a "correction".
+    kind: news ("change", "limit", "forecast", "health", "column", "clock", "stale") or a
+        "correction".
     change: the id of the change that it concerns.
     """
 
@@ -189,6 +192,7 @@ class Detection(Result):
 
     summary: the verdict in a sentence.
     changes, trends, excursions, breaches: oldest first. forecasts: the soonest first.
+    obstacle: why the statistics are inconclusive, if they are. A breach alarms all the same.
     tolerance, limits, members, reference: what the record was held against, by column.
     detectable: the smallest step of each sensor alone, in its units, that this record would show
         nine times in ten.
@@ -225,6 +229,7 @@ class Detection(Result):
     health: tuple[Health, ...] = ()
     history: tuple[Entry, ...] = ()
     confirm: str | None = None
+    obstacle: str | None = None
     separation: float = math.nan
     labels: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     clusters: WindowClusters | None = None

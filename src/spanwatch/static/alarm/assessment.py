@@ -17,6 +17,7 @@ from spanwatch.static.alarm.reporting import Reporter
 from spanwatch.static.alarm.review.decomposition import behaviour_of
 from spanwatch.static.alarm.review.forecasts import forecasts_of
 from spanwatch.static.alarm.review.reference import reference_rows
+from spanwatch.static.alarm.review.tolerance import with_tolerance
 from spanwatch.static.alarm.sizing import smallest_steps
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.findings import Detection
@@ -48,6 +49,7 @@ def assess(result: Detection, averages: Averages) -> Detection:
     reporter = Reporter(analysis, sensors, loads, result.members)
     decompose = partial(behaviour_of, reporter, reference)
     changes, remarks = reporter.changes()
+    trends = reporter.trends()
     if averages.grid.under_a_day:
         message = "too short to tell slow movement from weather, unless it is gross"
         remarks.append(Note("short", message))
@@ -59,8 +61,8 @@ def assess(result: Detection, averages: Averages) -> Detection:
             result,
             sensors=sensors,
             loads=loads,
-            changes=changes,
-            trends=reporter.trends(),
+            changes=with_tolerance(changes, trends, result.tolerance),
+            trends=trends,
             excursions=reporter.excursions(),
             decompose=decompose,
             forecasts=forecasts_of(reporter, decompose(), result.limits) if result.limits else (),

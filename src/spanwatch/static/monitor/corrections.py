@@ -1,11 +1,14 @@
 """What people can put right in a monitor. Each correction goes into its history."""
 
+import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from spanwatch.core.errors import InputError
 from spanwatch.core.results import to_json
+from spanwatch.core.wording import counted
 from spanwatch.records.events import Event, check_events, declare
 from spanwatch.static.findings import Change
 from spanwatch.static.monitor.intake import require_unit
@@ -21,6 +24,34 @@ def declared(state: State, event: Event) -> State:
     what = f"{', '.join(event.sensors) or 'all sensors'} {event.label}".rstrip()
     state = replace(state, events=(*state.events, event))
     return state.logged("correction", f"an event at {to_json(event.time)} was declared: {what}")
+
+
+def configured(state: State, **given: Any) -> State:
+    """With other criteria; the same state if they are the same."""
+    rules = state.rules.given(state.sensors, state.names, [*state.columns, *state.ignored], **given)
+    if rules == state.rules:
+        return state
+    logged = replace(state, rules=rules)
+    for name in given:
+        old, new = getattr(state.rules, name), getattr(rules, name)
+        if old != new:
+            now = counted(len(new), "member") if name == "members" else json.dumps(to_json(new))
+            logged = logged.logged("correction", f"{name} set to {now if new else 'none'}")
+    return logged
+
+
+def breaches_dismissed(state: State, name: str, reason: str) -> State:
+    """With a column's breaches so far withdrawn by a person."""
+    if name not in (breached := {one.sensor for one in state.breaches}):
+        names = ", ".join(sorted(breached)) or "none"
+        raise InputError(f"{name!r} has passed no limit; the columns that have are: {names}")
+    if not reason.strip():
+        raise InputError("give a reason for dismissing a breach")
+    breaches = (
+        replace(one, dismissed=one.dismissed or one.sensor == name) for one in state.breaches
+    )
+    state = replace(state, breaches=tuple(breaches))
+    return state.logged("correction", f"the breaches of {name} were dismissed: {reason}")
 
 
 def dismissed(state: State, number: int, reason: str) -> State:
@@ -49,6 +80,7 @@ def added(state: State, name: str, load: bool, unit: str) -> State:
         loads=state.loads + (name,) * load,
         columns=state.columns | {name: state.columns[name] or unit},
         ignored=_without(state.ignored, name),
+        rules=state.rules if load else state.rules.with_sensor(name),
     )
     return state.logged("correction", f"{name} was added as a {'load' if load else 'sensor'}")
 
@@ -88,6 +120,9 @@ def renamed(state: State, old: str, new: str) -> State:
         events=tuple(Event(one.time, map(called, one.sensors), one.label) for one in state.events),
         tracked=tuple(one._replace(change=reworded(one.change)) for one in state.tracked),
         untold=(),
+        rules=state.rules.renamed(old, new),
+        breaches=tuple(replace(one, sensor=called(one.sensor)) for one in state.breaches),
+        foretold=tuple((called(one[0]), *one[1:]) for one in state.foretold),
         health=tuple(replace(one, name=called(one.name)) for one in state.health),
     )
     return state.logged("correction", f"{old} was renamed {new}")

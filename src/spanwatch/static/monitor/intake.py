@@ -16,6 +16,7 @@ from spanwatch.records.inputs import as_source
 from spanwatch.records.source import Source
 from spanwatch.records.units import split_unit
 from spanwatch.static.alarm.slots import DAY
+from spanwatch.static.monitor.ledger import with_breaches_in
 from spanwatch.static.monitor.readings import MOST_RAW_ROWS
 from spanwatch.static.monitor.state import State, now
 
@@ -54,6 +55,7 @@ def take_in(state: State, data: Any, times: Any) -> tuple[State, bool]:
     state = replace(state, readings=readings, arrived=(fresh[0], fresh[-1]), fed=now(), stale=False)
     if not doubted and not state.trusted.all():
         state = state.logged("clock", stray_stamps(state))
+    state = with_breaches_in(state, source)
     return state.logged("stale", "new readings have come again") if was_stale else state, True
 
 

@@ -13,12 +13,13 @@ from spanwatch.records.source import Note
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.averaging import average
 from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
+from spanwatch.static.alarm.review.reference import ShortReferenceError
 from spanwatch.static.alarm.series import robust_scale
 from spanwatch.static.alarm.slots import DAY, edges_of, slot_means
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.detection import judge
 from spanwatch.static.findings import Change, Detection
-from spanwatch.static.monitor import intake, tracking
+from spanwatch.static.monitor import intake, ledger, tracking
 from spanwatch.static.monitor.readings import DAYS
 from spanwatch.static.monitor.state import State
 
@@ -42,6 +43,8 @@ def is_due(state: State) -> bool:
         for one in state.tracked
     )
     if abs(today - looked) >= _LOOK_EVERY or backfill or (waiting and new_day):
+        return True
+    if ledger.may_be_breached(state):
         return True
     record = state.record(days[-_RECENT_DAYS:][0] // DAY * DAY)
     if record is None or record.times is None:
@@ -102,10 +105,19 @@ def judged(state: State) -> Detection:
         events=state.events,
         block="1 day",
         false_alarm_rate=state.false_alarm_rate,
+        tolerance=state.rules.tolerance,
+        limits={name: one for name, one in state.rules.limits.items() if name in state.names},
+        members=state.rules.members,
+        reference=state.rules.reference,
     )
     if (record := state.record()) is None:
         return inconclusive(result, "there are no readings yet")
-    found = judge(result, screen(record, state.sensors, state.loads), DAYS)
+    screened = screen(record, state.sensors, state.loads)
+    try:
+        found = judge(result, screened, DAYS)
+    except ShortReferenceError as error:  # Its readings may be yet to come.
+        found = judge(replace(result, reference=None), screened, DAYS)
+        found = replace(found, notes=(*found.notes, Note("reference", f"{error}; it is not used")))
     # In the first days, a logger may not have reported yet, nor a sensor have moved.
     if len(state.days) >= tuning.FEWEST_BLOCKS:
         return found
@@ -120,17 +132,23 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
     followed, untold = tracking.followed(state, found)
     leads = {one.change.id: one.change.sensors[0] for one in state.tracked}
     statuses = {one.change.id: one.change.status for one in state.tracked}
+    alarms = {one.change.id for one in state.tracked if not one.change.tolerated}
     before = {one.name: one.status for one in state.health}
     tracked, news = [], []
     for known in followed:
         change, size = known.change, tracking.size_of(known.change)
-        is_new = change.status != statuses.get(change.id)
+        if change.tolerated and change.id not in alarms:
+            tracked.append(known._replace(size=size))
+            continue
+        is_new = (
+            change.status != statuses.get(change.id) or (change.id in alarms) == change.tolerated
+        )
         same_lead = change.sensors[0] == leads.get(change.id)
         grown = same_lead and change.status != "withdrawn" and size > _GROWN * known.size
         if is_new or grown:
             words = tracking.in_words(change, state) + "; it has grown" * (not is_new)
             state = state.logged("change", words, change.id)
-        news += [change] * is_new
+        news += [change] * (is_new and not change.tolerated)
         tracked.append(known._replace(size=size) if is_new or grown or not same_lead else known)
     looked = int(state.days[-1])
     state = replace(
@@ -139,7 +157,7 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
     for one in found.health:
         if one.status != before.get(one.name, "ok"):
             state = state.logged("health", str(one))
-    return state, news
+    return ledger.heard(state, found), news
 
 
 def verdict(state: State, found: Detection) -> Detection:
@@ -155,9 +173,12 @@ def verdict(state: State, found: Detection) -> Detection:
         doubts.append(intake.staleness(state))
     changes = tuple(one.change for one in state.tracked)
     found = replace(found, changes=changes, history=state.history, notes=(*notes, *found.notes))
+    found = replace(found, breaches=state.breaches)
     result = concluded(found)
+    if found.obstacle and not any(
+        one.status != "withdrawn" and not one.tolerated for one in changes
+    ):
+        return inconclusive(found, found.obstacle)
     if result.alarm:
         return result
-    if found.verdict == "inconclusive":
-        return found
     return inconclusive(result, "; ".join(doubts)) if doubts else result

@@ -1,7 +1,7 @@
 """All that a monitor remembers. It is never changed in place, so a failed update loses nothing."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,14 +11,21 @@ from spanwatch.core.arrays import Booleans, Integers
 from spanwatch.records.events import Event
 from spanwatch.records.quality.health import Health
 from spanwatch.records.record import Record
+from spanwatch.records.stamps import STAMP
 from spanwatch.static.alarm.slots import DAY, edges_of
-from spanwatch.static.findings import Change, Entry
+from spanwatch.static.findings import Breach, Change, Entry
 from spanwatch.static.monitor.readings import Readings
+from spanwatch.static.monitor.rules import Rules
 
 
 def now() -> int:
     """This machine's clock as a tick, in whole seconds."""
     return int(time.time()) * 10**6
+
+
+def tick_of(time: np.datetime64 | int | None) -> int:
+    """A finding's time as a tick."""
+    return int(np.asarray(time, STAMP).astype(np.int64))
 
 
 class Tracked(NamedTuple):
@@ -44,6 +51,7 @@ class State:
     looked: the latest reading at the last look.
     arrived: the first and last stamp of the last update that brought anything. fed: when it came.
     sent: how much of the history has reached its readers.
+    foretold: each forecast's sensor and kind, the time left when it was told, and its last look.
     """
 
     names: tuple[str, ...]
@@ -62,6 +70,9 @@ class State:
     fed: int | None = None
     stale: bool = False
     sent: int = 0
+    rules: Rules = field(default_factory=Rules)
+    breaches: tuple[Breach, ...] = ()
+    foretold: tuple[tuple[str, str, int, int], ...] = ()
 
     @property
     def sensors(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -19,13 +19,14 @@ from spanwatch.core.results import to_json
 from spanwatch.records.events import Event
 from spanwatch.records.quality.health import Health
 from spanwatch.static.alarm.slots import DAY
-from spanwatch.static.findings import Change, Entry
+from spanwatch.static.findings import Breach, Candidate, Change, Entry
 from spanwatch.static.monitor.readings import Readings
+from spanwatch.static.monitor.rules import Rules
 from spanwatch.static.monitor.state import State, Tracked
 from spanwatch.static.monitor.tracking import size_of
 
-FORMAT, VERSION = "spanwatch monitor", 2
-_TIMES = ("onset", "earliest", "latest", "end", "since", "time", "as_of")
+FORMAT, VERSION = "spanwatch monitor", 3
+_TIMES = ("onset", "earliest", "latest", "start", "end", "since", "time", "as_of")
 _DAMAGE = (
     *(ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error),
@@ -54,6 +55,10 @@ def decode(content: bytes, path: Path) -> State:
         version = header["version"] if header["format"] == FORMAT else None
         if version == VERSION:
             return _state(header, arrays)
+        if version == 2:
+            return _state(
+                {"rules": Rules().to_dict(), "breaches": [], "foretold": []} | header, arrays
+            )
         if version == 1:
             return _state_from_version_1(header, arrays)
     except _DAMAGE as error:
@@ -61,7 +66,9 @@ def decode(content: bytes, path: Path) -> State:
             f"{path} is damaged, or is not a monitor's state; it was left as it is."
             " Restore a copy, or start a new monitor in another file"
         ) from error
-    raise InputError(f"{path} has format version {version}, but this spanwatch reads 1 and 2")
+    raise InputError(
+        f"{path} has format version {version}, but this spanwatch reads 1 to {VERSION}"
+    )
 
 
 def _state(header: dict[str, Any], arrays: dict[str, Any]) -> State:
@@ -73,6 +80,9 @@ def _state(header: dict[str, Any], arrays: dict[str, Any]) -> State:
         "untold": tuple(Tracked(_change(one), *rest) for one, *rest in header["untold"]),
         "health": tuple(Health(**_dated(one)) for one in header["health"]),
         "history": tuple(Entry(**_dated(one)) for one in header["history"]),
+        "rules": Rules.from_dict(header["rules"]),
+        "breaches": tuple(Breach(**_dated(one)) for one in header["breaches"]),
+        "foretold": tuple(map(tuple, header["foretold"])),
     }
     return State(readings=Readings(arrays["ticks"], arrays["values"], header["compacted"]), **saved)
 
@@ -112,9 +122,17 @@ def _dated(saved: dict[str, Any]) -> dict[str, Any]:
 
 def _change(saved: dict[str, Any]) -> Change:
     for name in saved.keys() & {"shift", "uncertainty", "rate"}:
-        saved[name] = {key: np.nan if size is None else size for key, size in saved[name].items()}
+        saved[name] = _with_nans(saved[name], saved[name])
+    saved["members"] = tuple(
+        Candidate(**one | _with_nans(one, ("size", "uncertainty")))
+        for one in saved.get("members", ())
+    )
     saved["sensors"] = tuple(saved["sensors"])
     return Change(**_dated(saved))
+
+
+def _with_nans(saved: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: np.nan if saved[key] is None else saved[key] for key in keys}
 
 
 def digest(content: bytes) -> str:

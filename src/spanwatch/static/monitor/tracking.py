@@ -8,9 +8,11 @@ from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.records.stamps import STAMP
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
+from spanwatch.static.alarm.review.tolerance import with_tolerance
+from spanwatch.static.alarm.review.wording import members_in_words
 from spanwatch.static.alarm.slots import DAY
 from spanwatch.static.findings import Change, Detection
-from spanwatch.static.monitor.state import State, Tracked
+from spanwatch.static.monitor.state import State, Tracked, tick_of
 
 _PROBATION = 14 * DAY  # What only a few looks in many find is a fluke.
 _LONG_PROBATION = 60 * DAY  # Slow movement can be a season that the history has yet to show.
@@ -60,7 +62,18 @@ def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple
             tracked[number] = known._replace(
                 change=replace(known.change, status="withdrawn", reason=why)
             )
-    return tuple(tracked.values()), tuple(untold)
+    return _with_tolerance(list(tracked.values()), state, found), tuple(untold)
+
+
+def _with_tolerance(tracked: list[Tracked], state: State, found: Detection) -> tuple[Tracked, ...]:
+    """Changes that this look missed still add to the others."""
+    raised = {one.change.id for one in state.tracked if _stands(one) and not one.change.tolerated}
+    changes = [one.change for one in tracked]
+    judged = with_tolerance(changes, found.trends, state.rules.tolerance, raised)
+    return tuple(
+        one._replace(change=change) if _stands(one) else one
+        for one, change in zip(tracked, judged, strict=True)
+    )
 
 
 def _sifted(state: State, found: Detection, slack: int) -> tuple[list[Change], list[Tracked]]:
@@ -101,7 +114,7 @@ def _wait(change: Change, state: State) -> int:
     backfill = state.arrived is not None and state.arrived[0] < today - _PROBATION
     if backfill or not _looks_often(state) or _is_gross(change, state):
         return 0
-    if today - max(_tick(change.latest), _tick(change.end)) > _HINDSIGHT:
+    if today - max(tick_of(change.latest), tick_of(change.end)) > _HINDSIGHT:
         return 2 * _SECOND_LOOK
     return 0 if change.kind == "step" or _is_clear(change, state) else _SECOND_LOOK
 
@@ -112,29 +125,28 @@ def in_words(change: Change, state: State) -> str:
         f"{name} {change.shift[name]:+.3g} {state.columns.get(name, '')}".rstrip()
         for name in change.sensors[:3]
     )
-    day = np.datetime64(_tick(change.onset) // DAY, "D")
-    why = f"; {change.reason}" if change.reason else ""
-    return f"change {change.id} from {day} is {change.status}: {sizes}{why}"
+    day = np.datetime64(tick_of(change.onset) // DAY, "D")
+    told = f"change {change.id} from {day} is {change.status}: {sizes}"
+    small = "it is within tolerance" * change.tolerated
+    return "; ".join(
+        filter(None, [told, change.reason or small or members_in_words(change.members)])
+    )
 
 
 def _stands(one: Tracked) -> bool:
     return one.change.status != "withdrawn"
 
 
-def _tick(time: np.datetime64 | None) -> int:
-    return int(np.asarray(time, STAMP).astype(np.int64))
-
-
 def _apart(old: Change, new: Change) -> int:
-    return abs(_tick(old.onset) - _tick(new.onset))
+    return abs(tick_of(old.onset) - tick_of(new.onset))
 
 
 def _is_same(old: Change, new: Change, slack: int) -> bool:
     """Whether the two move a sensor the same way at the same time."""
-    starts = [_tick(one.earliest) for one in (old, new)]
-    ends = [max(_tick(one.latest), _tick(one.end)) for one in (old, new)]
+    starts = [tick_of(one.earliest) for one in (old, new)]
+    ends = [max(tick_of(one.latest), tick_of(one.end)) for one in (old, new)]
     if new.kind == "step" and old.kind in ("rate", "acceleration"):
-        ends[0] = _tick(old.latest)  # A jump in the midst of creep is news of its own.
+        ends[0] = tick_of(old.latest)  # A jump in the midst of creep is news of its own.
     # Among sensors that move together, the clearest may differ from look to look.
     alike = any(
         other.shift.get(name, 0.0) * one.shift[name]
@@ -168,7 +180,7 @@ def _is_proven(change: Change, told: int, state: State) -> bool:
         return False
     if not _looks_often(state) and _is_clear(change, state):
         return True
-    onset = _tick(change.onset)
+    onset = tick_of(change.onset)
     sharp = change.kind == "step" and told - onset <= _HINDSIGHT and onset - state.days[0] >= _YOUNG
     # Up to the day before last, so that one stamp from the future cannot end a probation.
     today = state.days[-2:][0] + DAY
@@ -182,7 +194,10 @@ def _why_gone(known: Tracked, state: State, found: Detection) -> str | None:
     for event in state.events:
         named = not event.sensors or {lead, *state.loads} & set(event.sensors)
         time = np.datetime64(event.time, "us") if isinstance(event.time, int) else event.time
-        if named and _tick(change.earliest) - DAY <= _tick(time) <= _tick(change.latest) + DAY:
+        if (
+            named
+            and tick_of(change.earliest) - DAY <= tick_of(time) <= tick_of(change.latest) + DAY
+        ):
             return "a declared event explains it"
     unheard = any(one.name == lead and one.status in ("silent", "stuck") for one in found.health)
     if found.evidence is None or lead not in found.sensors or unheard:
@@ -193,8 +208,8 @@ def _why_gone(known: Tracked, state: State, found: Detection) -> str | None:
     times, readings, normalised = found.evidence
     column, days = found.sensors.index(lead), times.astype(STAMP).view(np.int64) // DAY
     read = ~np.isnan(readings[:, column])
-    before = read & (days < _tick(change.earliest) // DAY)
-    after = read & (days >= _tick(change.onset) // DAY)
+    before = read & (days < tick_of(change.earliest) // DAY)
+    after = read & (days >= tick_of(change.onset) // DAY)
     if not before.any():  # It is older than the stored readings.
         return None
     if not after.any():
@@ -202,7 +217,7 @@ def _why_gone(known: Tracked, state: State, found: Detection) -> str | None:
     # Readings that are away only since a later step are that step's.
     for other in found.changes:
         if other.kind == "step" and other.shift[lead] * change.shift[lead] > 0:
-            between = after & (days < _tick(other.onset) // DAY)
+            between = after & (days < tick_of(other.onset) // DAY)
             after = between if lead in other.sensors and between.any() else after
     raw, own = (np.sign(change.shift[lead]) * one[:, column] for one in (readings, normalised))
     # A confirmed change has shown that it is no noise, so only a return ends it.

@@ -1,7 +1,7 @@
 """`Monitor`: feed it readings, and hear of each change."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +17,9 @@ from spanwatch.records.inputs import as_source
 from spanwatch.records.quality.health import Health
 from spanwatch.records.record import Record
 from spanwatch.static.alarm.assessment import check_rate
-from spanwatch.static.findings import Change, Detection, Entry
-from spanwatch.static.monitor import corrections, intake, looks, storage
+from spanwatch.static.criteria import Bound, Limit, Members
+from spanwatch.static.findings import Breach, Change, Detection, Entry
+from spanwatch.static.monitor import corrections, intake, ledger, looks, storage
 from spanwatch.static.monitor.readings import Readings
 from spanwatch.static.monitor.state import State
 
@@ -29,7 +30,8 @@ class Monitor:
     """Watches a structure as its readings arrive, with the alarm of `detect`.
 
     `names` are the columns that it will be fed, and `loads` picks those that only explain the
-    others. `false_alarm_rate` is that of each look at the history.
+    others. `false_alarm_rate` is that of each look at the history. `reference`, `tolerance`,
+    `limits` and `members` are those of `detect`.
 
     Rows may come in any order, any number of times, and with any of the columns. Use one monitor
     from one thread at a time.
@@ -43,6 +45,10 @@ class Monitor:
         units: Iterable[str] | None = None,
         events: Any = (),
         false_alarm_rate: float = 0.01,
+        reference: tuple[Any, Any] | None = None,
+        tolerance: float | Mapping[str, float] | None = None,
+        limits: Limit | Mapping[str, Limit] | None = None,
+        members: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
         names = (names,) if isinstance(names, str) else tuple(names)
         if not names:
@@ -56,6 +62,13 @@ class Monitor:
             false_alarm_rate=check_rate(false_alarm_rate),
             readings=Readings.empty(len(names)),
         )
+        given = {
+            "tolerance": tolerance,
+            "limits": limits,
+            "members": members,
+            "reference": reference,
+        }
+        self._state = replace(corrections.configured(self._state, **given), history=())
         self._found: Detection | None = None  # The last look, while nothing has changed since.
         self._on_disk: dict[Path, str] = {}
         for event in as_events(events):
@@ -75,6 +88,36 @@ class Monitor:
     def false_alarm_rate(self) -> float:
         """Of each look at the history."""
         return self._state.false_alarm_rate
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """Of the `names`."""
+        return tuple(self._state.columns[name] for name in self.names)
+
+    @property
+    def tolerance(self) -> dict[str, float]:
+        """The smallest movement worth an alarm, by sensor."""
+        return dict(self._state.rules.tolerance)
+
+    @property
+    def limits(self) -> dict[str, Limit]:
+        """By column."""
+        return dict(self._state.rules.limits)
+
+    @property
+    def members(self) -> Members:
+        """Each member's shifts for a unit of damage."""
+        return {name: dict(shifts) for name, shifts in self._state.rules.members.items()}
+
+    @property
+    def reference(self) -> tuple[Bound, Bound] | None:
+        """The period from which the expected behaviour is learnt."""
+        return self._state.rules.reference
+
+    @property
+    def breaches(self) -> tuple[Breach, ...]:
+        """Every spell past a limit, as of the last look."""
+        return self._state.breaches
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -110,8 +153,8 @@ class Monitor:
         """Take more readings, and return the changes whose status is new.
 
         `values` is an array in the order of `names`, or a record, source or frame, whose columns
-        are matched by name. Other news, such as a silent sensor, goes to `history`. If the call
-        fails, the monitor is as it was.
+        are matched by name. Other news, such as a breach or a silent sensor, goes to `history`.
+        If the call fails, the monitor is as it was.
         """
         state, fresh = intake.take_in(self._state, values, times)
         if fresh and looks.is_due(state):
@@ -135,9 +178,35 @@ class Monitor:
         state = corrections.declared(self._state, event)
         return [] if state is self._state else self._look_at(state)
 
-    def dismiss(self, change: int, reason: str) -> None:
-        """Withdraw the change with this id. It is raised again if it grows by half."""
-        self._state = corrections.dismissed(self._state, change, reason)
+    def configure(
+        self,
+        *,
+        reference: tuple[Any, Any] | None = None,
+        tolerance: float | Mapping[str, float] | None = None,
+        limits: Limit | Mapping[str, Limit] | None = None,
+        members: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> list[Change]:
+        """Replace the criteria that are given, and return the news that follows.
+
+        `{}` clears one, and `(None, None)` the reference. If none differs, nothing happens.
+        """
+        state = corrections.configured(
+            self._state, tolerance=tolerance, limits=limits, members=members, reference=reference
+        )
+        return [] if state is self._state else self._look_at(state)
+
+    def dismiss(self, change: int | str, reason: str) -> None:
+        """Withdraw the change with this id, or the breaches of the column with this name.
+
+        A change is raised again if it grows by half, and a breach by any later reading past it.
+        """
+        if isinstance(change, str):
+            state = self._state
+            if state.breaches:  # Only a look knows how far one that goes on has come.
+                state = ledger.heard(state, self._found or looks.judged(state))
+            self._state = corrections.breaches_dismissed(state, change, reason)
+        else:
+            self._state = corrections.dismissed(self._state, change, reason)
 
     def add(self, name: str, *, load: bool = False, unit: str = "") -> list[Change]:
         """Watch another column, with any readings of it that were kept while it was unknown."""

@@ -8,7 +8,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.records.blocks import Block, BlockReader
 from spanwatch.records.quality.screening import Faults
-from spanwatch.records.quality.sentinels import is_sentinel
+from spanwatch.records.quality.sentinels import is_sentinel, looks_coded
 from spanwatch.records.source import Source
 from spanwatch.static.alarm.series import running_medians, scale_of
 from spanwatch.static.alarm.slots import DAY, SLOTS, Grid, SlotCollector
@@ -39,7 +39,10 @@ def find_breaches(
         watches = watches or [_Watch(name, limits[name], reader.has_clock) for name in names]
         for watch, values in zip(watches, block.values.T, strict=True):
             own = (faults or {}).get(watch.name)
-            coded = own.is_code(block.rows, values) if own else is_sentinel(values)
+            coded = is_sentinel(values)
+            if own:  # A gauge at the end of its travel repeats one value too.
+                likely = own._replace(codes=tuple(filter(looks_coded, own.codes)))
+                coded = likely.is_code(block.rows, values)
             watch.add(block._replace(values=values).part(np.isfinite(values) & ~coded))
     found = (breach for watch in watches for breach in watch.breaches())
     return tuple(sorted(found, key=lambda breach: breach.row))

@@ -9,6 +9,10 @@ from spanwatch.static.alarm.averaging import Averages
 from spanwatch.static.criteria import Bound
 
 
+class ShortReferenceError(InputError):
+    """The period holds too few readings to learn from."""
+
+
 def reference_rows(period: tuple[Bound, Bound] | None, averages: Averages) -> Booleans:
     """The blocks that `period` touches; all, without one."""
     keys, grid = averages.keys(averages.blocks), averages.grid
@@ -21,8 +25,8 @@ def reference_rows(period: tuple[Bound, Bound] | None, averages: Averages) -> Bo
             raise InputError(f"reference must be {wanted}; got {bound}")
         rows &= keeps(keys, np.asarray(bound).astype(np.int64) // grid.block)
     if rows.sum() < tuning.FEWEST_BLOCKS:
-        raise InputError(
+        raise ShortReferenceError(
             f"the reference period holds readings in {rows.sum()} blocks, and the model needs"
-            f" {tuning.FEWEST_BLOCKS}; widen it"
+            f" {tuning.FEWEST_BLOCKS}"
         )
     return rows
