@@ -59,7 +59,9 @@ def test_an_unknown_sensor_is_refused(ax, detection):
 @pytest.mark.parametrize("name", [r"$\frac$", "挠度 1", "a\nb\x1b", "_hidden", "x" * 500])
 def test_any_name_is_drawn_as_text(detection, name):
     change = replace(detection.changes[0], sensors=(name,))
-    odd = replace(detection, sensors=(name, *detection.sensors[1:]), changes=(change,))
+    sensors, fitted = (name, *detection.sensors[1:]), detection.behaviour
+    odd = replace(detection, sensors=sensors, changes=(change,))
+    odd = replace(odd, decompose=lambda: replace(fitted, sensors=sensors))
     figure = report.picture(replace(odd, units={name: name}, summary=name, clusters=None))
     figure.savefig(image := BytesIO(), format="svg")
     assert b"DejaVuSans-Oblique" not in image.getvalue()  # Mathtext's font.

@@ -32,12 +32,12 @@ def in_order(text, *parts):
     return places == sorted(places)
 
 
-def test_a_page_goes_from_verdict_to_settings_and_needs_nothing_else(detection):
+def test_a_page_goes_from_verdict_to_the_paper_and_needs_nothing_else(detection):
     page = Page(report.page(detection, settings={"Logger": "CR1000"}))
     assert in_order(
         page.text,
-        *(detection.summary, "Confirmed change from", "±", ": normalised", "Dissimilarity matrix"),
-        *("Dendrogram", "Indexes", "Data quality", "CR1000", "Made with spanwatch"),
+        *(detection.summary, "Confirmed change from", "±", "Measured and expected"),
+        *("Irreversible part", "Data quality", "CR1000", "Dendrogram", "Made with spanwatch"),
     )
     assert page.links
     assert all(link.startswith("data:image/png") for link in page.links)
@@ -57,7 +57,7 @@ def test_users_text_stays_text(record):
     result = replace(result, notes=(Note("gap", name),), clusters=None)
     page = Page(report.page(result, title=name, settings={name: name}))
     assert "script" not in page.tags
-    assert f"{name}: readings" in page.text
+    assert page.text.count(name) >= 6
 
 
 @pytest.mark.parametrize("values", [[[1.0, 2.0]], np.ones((50, 2)), np.arange(9.0)[:, None] ** 2])

@@ -3,6 +3,12 @@ from .beam import plot_ranking as plot_ranking
 from .beam import plot_shape_changes as plot_shape_changes
 from .beam import plot_shapes as plot_shapes
 from .beam import plot_sites as plot_sites
+from .behaviour import plot_expected as plot_expected
+from .behaviour import plot_inverse_velocity as plot_inverse_velocity
+from .behaviour import plot_irreversible as plot_irreversible
+from .behaviour import plot_limits as plot_limits
+from .behaviour import plot_load as plot_load
+from .behaviour import plot_reversible as plot_reversible
 from .clustering import plot_dendrogram as plot_dendrogram
 from .clustering import plot_dissimilarities as plot_dissimilarities
 from .clustering import plot_eigenvalues as plot_eigenvalues

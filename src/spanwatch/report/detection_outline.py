@@ -1,17 +1,32 @@
 """A `Detection` in words: when, which sensors and how much."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from spanwatch.records.events import Event
+from spanwatch.records.quality.health import Health
 from spanwatch.records.source import ColumnRole, Note
+from spanwatch.report.limits_outline import limit_sections, limit_settings
 from spanwatch.report.outline import Outline, Row, Section
-from spanwatch.report.words import counted, listed, moment, odds, percent, period, quantity, size
+from spanwatch.report.words import (
+    counted,
+    day,
+    listed,
+    moment,
+    odds,
+    percent,
+    period,
+    quantity,
+    reading,
+    size,
+)
 from spanwatch.static.findings import Change, Detection, Excursion, Trend
 
 _MOST_ROWS = 8
 _MOST_IN_FULL = 3
 _MOST_EXCURSIONS = 12
 _MOST_ENTRIES = 30
+_UNLIKELY = 0.01
 _ROLES = ("sensor", "load", "faulty", "derived", "housekeeping", "not used")
 _MEANINGS = {
     "changed": "The readings show that something changed, but not its cause. Check for works or "
@@ -22,6 +37,14 @@ _MEANINGS = {
     "not replace inspection.",
     "inconclusive": "This is not a clean bill of health: the record cannot tell either way.",
 }
+_RUNAWAY = (
+    "Movement that keeps speeding up can end in failure. Have an engineer check the sensor and the "
+    "structure now."
+)
+_BREACH = (
+    "A limit that was set for this structure has been passed. Check the reading, and take the "
+    "action agreed for that limit."
+)
 _STATUSES = {
     "provisional": "It is provisional: it may still prove to be a passing effect, such as a frost.",
 }
@@ -33,7 +56,7 @@ _KINDS = {
 }
 _ABRIDGED = "The clearest follow in full."
 _LOAD_DEPENDENT = "The shift varies with the loads; its mean is given."
-_ONE_SENSOR = "Only one sensor shows it, so the fault may be that sensor's: check it first."
+_ONE_SENSOR = "It is clear in one sensor alone: the movement is local, or the sensor is at fault."
 
 
 def outline_detection(detection: Detection) -> Outline:
@@ -41,7 +64,7 @@ def outline_detection(detection: Detection) -> Outline:
     return Outline(
         verdict=detection.verdict,
         summary=detection.summary,
-        meaning=_MEANINGS[detection.verdict],
+        meaning=_meaning(detection),
         facts=tuple(_facts(detection)),
         findings=tuple(_findings(detection)),
         quality=tuple(_quality(detection)),
@@ -49,18 +72,46 @@ def outline_detection(detection: Detection) -> Outline:
     )
 
 
+def _meaning(detection: Detection) -> str:
+    kinds = {one.kind for one in standing_changes(detection) if not one.tolerated}
+    if "acceleration" in kinds or any(one.kind == "runaway" for one in detection.forecasts):
+        return _RUNAWAY
+    breached = any(not one.dismissed for one in detection.breaches)
+    return _BREACH if breached else _MEANINGS[detection.verdict]
+
+
 def standing_changes(detection: Detection) -> list[Change]:
     """The changes that were not withdrawn."""
     return [change for change in detection.changes if change.status != "withdrawn"]
 
 
-def telling_sensors(detection: Detection) -> tuple[str, ...]:
-    """All sensors, led by the clearest of each change and trend, then by those that came back."""
-    strongest = sorted(standing_changes(detection), key=lambda change: -change.strength)
-    groups = [change.sensors for change in strongest] + [t.sensors for t in detection.trends]
-    groups += [excursion.sensors[:1] for excursion in detection.excursions]
+def concerned_sensors(detection: Detection, each: int | None = None) -> tuple[str, ...]:
+    """Those that a finding names, the most pressing first; of one finding, at most `each`."""
+    changes = sorted(standing_changes(detection), key=lambda one: (one.tolerated, -one.strength))
+    breaches = sorted(detection.breaches, key=lambda one: not one.ongoing)
+    groups: list[tuple[str, ...]] = [(one.sensor,) for one in breaches]
+    groups += [(one.sensor,) for one in detection.forecasts]
+    groups += [one.sensors[:each] for one in changes] + [t.sensors[:each] for t in detection.trends]
     ranked = sorted((pair for group in groups for pair in enumerate(group)), key=lambda p: p[0])
-    return tuple(dict.fromkeys([*(name for _, name in ranked), *detection.sensors]))
+    return tuple(dict.fromkeys(name for _, name in ranked if name in detection.sensors))
+
+
+def telling_sensors(detection: Detection) -> tuple[str, ...]:
+    """All sensors, led by those of the findings, then by those that came back."""
+    came_back = (name for one in detection.excursions for name in one.sensors[:1])
+    return tuple(dict.fromkeys([*concerned_sensors(detection), *came_back, *detection.sensors]))
+
+
+def rate_of(detection: Detection, sensor: str, rate: float, uncertainty: float = math.nan) -> str:
+    """A yearly rate with its unit; by the day where it is speeding up, or has a daily limit."""
+    limit = detection.limits.get(sensor)
+    daily = (limit and limit.rate) or any(
+        one.kind == "acceleration" and sensor in one.sensors for one in detection.changes
+    )
+    per, steps = (
+        ("row", 1.0) if detection.start is None else ("day", 365.25) if daily else ("year", 1.0)
+    )
+    return f"{quantity(rate / steps, detection.units.get(sensor, ''), uncertainty / steps)} a {per}"
 
 
 def change_title(change: Change) -> str:
@@ -68,8 +119,9 @@ def change_title(change: Change) -> str:
     return f"{change.status.capitalize()} change from {moment(change.onset, change.row)}"
 
 
-def _change_sections(changes: Sequence[Change], units: Mapping[str, str]) -> Iterator[Section]:
+def _change_sections(changes: Sequence[Change], detection: Detection) -> Iterator[Section]:
     """A few changes in full. Many get a row each, and only the strongest their own section."""
+    units = detection.units
     if len(changes) > _MOST_IN_FULL:
         rows = tuple(
             (f"{moment(one.onset, one.row)}, {one.status}", _clearest(one, one.shift, units))
@@ -77,7 +129,48 @@ def _change_sections(changes: Sequence[Change], units: Mapping[str, str]) -> Ite
         )
         yield Section(counted(len(rows), "change"), _ABRIDGED, ("From", "Shift"), rows)
         changes = sorted(changes, key=lambda one: (one.status == "withdrawn", -one.strength))
-    yield from (_change_section(change, units) for change in changes[:_MOST_IN_FULL])
+    for change in changes[:_MOST_IN_FULL]:
+        yield _change_section(change, detection)
+        if change.members and change.status != "withdrawn":
+            yield _cause_section(change, units)
+
+
+def _cause_section(change: Change, units: Mapping[str, str]) -> Section:
+    """The likeliest members, always beside a sensor's fault and neither."""
+    members = [one for one in change.members if one.kind == "member"]
+    likely = [one for one in members[:_MOST_ROWS] if one.probability >= _UNLIKELY] or members[:1]
+    rows = tuple(
+        (
+            f"{one.name} ({one.sensor})" if one.sensor else one.name,
+            "under 1%" if one.probability < _UNLIKELY else percent(one.probability),
+            ""
+            if one.kind == "none" or one.probability < _UNLIKELY
+            else quantity(one.size, units.get(one.sensor or "", ""), one.uncertainty),
+        )
+        for one in change.members
+        if one in likely or one.kind != "member"
+    )
+    rest = sum(one.probability for one in members[len(likely) :])
+    return Section(
+        f"What may have caused the change from {moment(change.onset, change.row)}",
+        "Its pattern is held against the table of members, in whose units the damage is sized.",
+        ("Cause", "Chance", "Size ± s.d."),
+        rows,
+        (f"The other members share {percent(rest)}.",) if rest >= _UNLIKELY else (),
+    )
+
+
+def _tolerated_section(changes: Sequence[Change], detection: Detection) -> Section:
+    rows = tuple(
+        (
+            moment(one.onset, one.row),
+            _clearest(one, one.shift, detection.units),
+            reading(detection.tolerance[one.sensors[0]], detection.units.get(one.sensors[0], "")),
+        )
+        for one in changes
+    )
+    text = "These show in the readings, but are too small to raise an alarm."
+    return Section("Changes within tolerance", text, ("From", "Shift", "Tolerance"), rows)
 
 
 def _trend_sections(trends: Sequence[Trend], units: Mapping[str, str]) -> Iterator[Section]:
@@ -96,8 +189,9 @@ def _clearest(
     return "".join(moved[:1]) + (f" (of {len(moved)} sensors)" if moved[1:] else "")
 
 
-def _change_section(change: Change, units: Mapping[str, str]) -> Section:
+def _change_section(change: Change, detection: Detection) -> Section:
     """One change: its onset and status, and the shift of each sensor that shows it."""
+    units = detection.units
     sentences = [_KINDS[change.kind], _STATUSES.get(change.status, "")]
     if change.status == "withdrawn":
         sentences = [
@@ -121,8 +215,8 @@ def _change_section(change: Change, units: Mapping[str, str]) -> Section:
         for name in change.sensors
     ]
     if change.rate:
-        header += ("Rate a row" if change.onset is None else "Rate a year",)
-        rows = [(*row, quantity(change.rate[row[0]], units.get(row[0], ""))) for row in rows]
+        header += ("Rate",)
+        rows = [(*row, rate_of(detection, row[0], change.rate[row[0]])) for row in rows]
     return _shortened(change_title(change), sentences, header, rows)
 
 
@@ -165,14 +259,19 @@ def _findings(detection: Detection) -> Iterator[Section]:
     if detection.confirm:
         text = (
             "Check the columns' roles below, then run again with these options, mended if need be."
+            " Or add --write-config structure.toml, check that file, and give it in their place."
         )
         yield Section("Confirm the columns", text, command=detection.confirm)
-    ailing = {one.name: str(one) for one in detection.health if one.status != "ok"}
+    ailing = [one for one in detection.health if one.status != "ok"]
+    yield from limit_sections(detection)
+    small = [change for change in standing_changes(detection) if change.tolerated]
+    yield from _change_sections([one for one in detection.changes if one not in small], detection)
+    yield from _trend_sections(detection.trends, units)
+    if small:
+        yield _tolerated_section(small, detection)
     if ailing:
         text = "The verdict cannot vouch for what these would have shown."
-        yield Section("Sensors and loads to check", text, remarks=tuple(ailing.values()))
-    yield from _change_sections(detection.changes, units)
-    yield from _trend_sections(detection.trends, units)
+        yield Section("Sensors and loads to check", text, remarks=tuple(_ailments(ailing)))
     if detection.excursions:
         earlier = len(detection.excursions) - _MOST_EXCURSIONS
         yield Section(
@@ -185,13 +284,23 @@ def _findings(detection: Detection) -> Iterator[Section]:
             ),
             (f"Before these there were {earlier:,} more.",) if earlier > 0 else (),
         )
-    detectable = {k: v for k, v in detection.detectable.items() if k not in ailing}
+    unwell = {one.name for one in ailing}
+    detectable = {k: v for k, v in detection.detectable.items() if k not in unwell}
     if detectable and not detection.alarm:
         yield Section(
             "The smallest step that would have shown",
             "A lasting step of this size in one sensor would be found nine times in ten.",
             rows=tuple((k, size(v, units.get(k, ""))) for k, v in detectable.items()),
         )
+
+
+def _ailments(ailing: Sequence[Health]) -> Iterator[str]:
+    """A line for each fault, however many columns it struck at once."""
+    struck: dict[str, list[str]] = {}
+    for one in ailing:
+        struck.setdefault(str(one).removeprefix(f"{one.name} is "), []).append(one.name)
+    for fault, names in struck.items():
+        yield f"{', '.join(names)} {'are' if names[1:] else 'is'} {fault}"
 
 
 def _facts(detection: Detection) -> Iterator[Row]:
@@ -258,6 +367,12 @@ def _settings(detection: Detection) -> Iterator[Row]:
     yield "False-alarm rate", percent(detection.false_alarm_rate)
     if detection.block:
         yield "Readings averaged over", detection.block
+    if detection.reference:
+        start, end = (None if one is None else day(one) for one in detection.reference)
+        yield "Reference period", f"{start or 'the start'} to {end or 'the end'}"
+    yield from limit_settings(detection)
+    if detection.members:
+        yield "Members ranked", f"{len(detection.members):,}"
     for event in detection.events:
         yield "Declared event", _event(event)
     if (clusters := detection.clusters) and clusters.clustered and clusters.components:

@@ -8,12 +8,26 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from spanwatch.modal.locator.findings import Location
-from spanwatch.report import beam, clustering, series
-from spanwatch.report.detection_outline import telling_sensors
+from spanwatch.report import beam, behaviour, clustering, series
+from spanwatch.report.behaviour_outline import by_movement, causes, movement_section, sensor_text
+from spanwatch.report.detection_outline import concerned_sensors
+from spanwatch.report.limits_outline import limit_sentences
+from spanwatch.report.outline import Section
+from spanwatch.static.behaviour import Behaviour
 from spanwatch.static.clustering.replay import Replay
 from spanwatch.static.findings import Detection
 
-_MOST_SENSORS = 4
+_FEW_SENSORS, _MOST_SENSORS = 6, 12
+_CLEAREST = 4  # Of the sensors that one finding names.
+_PARTS = (
+    " Take away what loads and weather explain, and the grey dots are left. The line through them "
+    "is the irreversible part: what does not come back. Each blue band is a 95% range."
+)
+_LEARNT = (
+    "Each sensor is set against a model of the whole record, which includes any movement that was "
+    f"found.{_PARTS}"
+)
+_PREDICTED = f"Each sensor is set against what the reference period predicts for it.{_PARTS}"
 
 
 class Panel(NamedTuple):
@@ -27,50 +41,106 @@ class Panel(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Figures that belong under one heading."""
+    """Figures that belong under one heading, followed by any `parts` and `tables`.
+
+    A `closing` one is for the engineer, and follows all else.
+    """
 
     title: str
     text: str
     panels: list[Panel]
+    tables: tuple[Section, ...] = ()
+    parts: tuple["Group", ...] = ()
+    closing: bool = False
 
 
 def detection_groups(detection: Detection, replay: Replay | None) -> Iterator[Group]:
-    """The evidence that the alarm read, then the clustering of the windows."""
+    """The sensors that matter, the loads, and then how the alarm and the paper saw the record."""
+    if (fitted := detection.behaviour) is not None:
+        shown = _drawn_sensors(detection, fitted)
+        text = _LEARNT if fitted.reference.all() else _PREDICTED
+        if len(shown) < len(fitted.sensors):
+            text += f" Of the {len(fitted.sensors)} sensors, {len(shown)} are drawn."
+        parts = tuple(
+            Group(name, sensor_text(detection, fitted, name), sensor_panels(detection, name))
+            for name in shown
+        )
+        yield Group("Sensor by sensor", text, [], (movement_section(detection, fitted),), parts)
+        if fitted.loads:
+            yield _load_group(detection, fitted, shown[0])
     if detection.evidence is not None and len(detection.evidence.times):
-        count = len(detection.sensors)
-        shown = (
-            f"Of the {count} sensors, {_MOST_SENSORS} are drawn in full, led by any that moved. "
-        )
-        text = (
-            f"{shown if count > _MOST_SENSORS else ''}Weather and loads often move readings more "
-            "than damage does. The normalised series is what is left once the loads and the other "
-            "sensors have explained all they can."
-        )
-        yield Group("The readings", text, list(_sensor_panels(detection)))
+        panels = [overview_panel(detection)]
+        yield Group("For the engineer: what the alarm read", "", panels, closing=True)
     if detection.clusters is not None and detection.clusters.clustered:
         text = (
-            f"For the engineer: the record is cut into windows of {detection.clusters.window}, and "
-            "windows that look alike are grouped. Any record falls into groups, so these figures "
-            "illustrate the verdict and do not decide it."
+            f"The record is cut into windows of {detection.clusters.window}, and windows that look "
+            "alike are grouped. Any record falls into groups, healthy or not, so these figures "
+            "have no say in the verdict. A red line marks each change that the alarm found."
         )
-        yield Group("How the periods compare", text, list(cluster_panels(detection, replay)))
+        title = "For the engineer: how the periods compare"
+        yield Group(title, text, list(cluster_panels(detection, replay)), closing=True)
 
 
-def _sensor_panels(detection: Detection) -> Iterator[Panel]:
-    if (count := len(detection.sensors)) > 1:
-        yield Panel(
-            "Every sensor, normalised",
-            "Red is higher than expected, blue lower, and grey has no readings. A lasting change "
-            "shows as a colour that starts and stays.",
-            partial(series.plot_overview, detection=detection),
-            height=min(max(0.15 * count + 0.6, 1.8), 5.0),
-            wide=True,
+def sensor_panels(detection: Detection, sensor: str) -> list[Panel]:
+    """Measured against expected, the irreversible part, and any limits and forecast."""
+
+    def panel(title: str, plot: Callable[..., None], *, wide: bool = False) -> Panel:
+        return Panel(title, "", partial(plot, detection=detection, sensor=sensor), 2.3, wide)
+
+    panels = [
+        panel("Measured and expected", behaviour.plot_expected),
+        panel("Irreversible part", behaviour.plot_irreversible),
+    ]
+    forecasts = [one for one in detection.forecasts if one.sensor == sensor]
+    runaway = next((one for one in forecasts if one.kind == "runaway"), None)
+    if topics := ["limits"] * (sensor in detection.limits) + ["forecast"] * bool(forecasts):
+        title = " and ".join(topics).capitalize()
+        panels.append(panel(title, behaviour.plot_limits, wide=runaway is None))
+    if runaway:
+        draw = partial(behaviour.plot_inverse_velocity, detection=detection, forecast=runaway)
+        panels.append(Panel("Inverse velocity", "At zero, the speed has no bound.", draw, 2.3))
+    return panels
+
+
+def overview_panel(detection: Detection) -> Panel:
+    """Every sensor as the alarm read it."""
+    return Panel(
+        "Every sensor, normalised",
+        "What neither the loads nor the other sensors explain: red is high, blue low, and grey has "
+        "no readings. A sensor's own slow wander shows too, and the alarm allows for that.",
+        partial(series.plot_overview, detection=detection),
+        height=min(max(0.15 * len(detection.sensors) + 0.6, 1.8), 5.0),
+        wide=True,
+    )
+
+
+def _drawn_sensors(detection: Detection, fitted: Behaviour) -> list[str]:
+    """All of a few sensors. Of many, those of the findings, and then those with limits."""
+    concerned = concerned_sensors(detection, _CLEAREST)
+    others = sorted(by_movement(fitted), key=lambda name: name not in detection.limits)
+    count = min(max(len(concerned), _CLEAREST), _MOST_SENSORS)
+    count = _FEW_SENSORS if len(fitted.sensors) <= _FEW_SENSORS else count
+    return list(dict.fromkeys([*concerned, *others]))[:count]
+
+
+def _load_group(detection: Detection, fitted: Behaviour, sensor: str) -> Group:
+    loads = sorted(fitted.loads, key=lambda name: name not in detection.limits)
+    panels = [
+        Panel(
+            load,
+            " ".join(limit_sentences(detection, load)),
+            partial(behaviour.plot_load, detection=detection, load=load),
+            1.9,
         )
-    for name in telling_sensors(detection)[:_MOST_SENSORS]:
-        readings = partial(series.plot_readings, detection=detection, sensor=name)
-        normalised = partial(series.plot_normalised, detection=detection, sensor=name)
-        yield Panel(f"{name}: readings", "", readings, 2.1)
-        yield Panel(f"{name}: normalised", "", normalised, 2.1)
+        for load in loads[:_MOST_SENSORS]
+    ]
+    text = "What these explain is reversible. They are drawn at the times of the sensors' readings."
+    if len(loads) > len(panels):
+        text += f" Of the {len(loads)} loads, {len(panels)} are drawn."
+    if causes(fitted, sensor):
+        draw = partial(behaviour.plot_reversible, detection=detection, sensor=sensor)
+        panels.append(Panel(f"What moves {sensor} back and forth", "", draw, 2.3, wide=True))
+    return Group("The loads", text, panels)
 
 
 def cluster_panels(detection: Detection, replay: Replay | None) -> Iterator[Panel]:
@@ -98,7 +168,7 @@ def cluster_panels(detection: Detection, replay: Replay | None) -> Iterator[Pane
         )
     yield Panel(
         "Dissimilarity matrix",
-        "Darker means less alike. A change makes two pale squares along the diagonal.",
+        "Darker means less alike. A change that outweighs all else makes two pale squares.",
         lambda ax: clustering.plot_dissimilarities(ax, clusters),
         3.3,
     )

@@ -5,9 +5,16 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from spanwatch.modal.locator.findings import Location
-from spanwatch.report import series, style
+from spanwatch.report import style
 from spanwatch.report.comparison import Compared, measures_of, plot_comparison
-from spanwatch.report.panels import Panel, cluster_panels, location_groups
+from spanwatch.report.detection_outline import telling_sensors
+from spanwatch.report.panels import (
+    Panel,
+    cluster_panels,
+    location_groups,
+    overview_panel,
+    sensor_panels,
+)
 from spanwatch.static.clustering.replay import Replay
 from spanwatch.static.findings import Detection
 
@@ -40,14 +47,16 @@ def _panels(result: Detection | Location | Compared, replay: Replay | None) -> l
         return [
             Panel("", "", partial(draw, measure=name), wide=True) for name in measures_of(result)
         ]
+    sensor = next(iter(telling_sensors(result)), "")
+    name = style.name_label(sensor)
     panels = [
-        Panel("Readings", "", partial(series.plot_readings, detection=result)),
-        Panel("Normalised", "", partial(series.plot_normalised, detection=result)),
+        panel._replace(title=f"{name}: {panel.title.lower()}".lstrip(": "))
+        for panel in sensor_panels(result, sensor)
     ]
     if result.clusters is not None and result.clusters.clustered:
-        panels += list(cluster_panels(result, replay))[:4]
+        panels += list(cluster_panels(result, replay))[:2]
     elif result.evidence is not None:
-        panels.append(Panel("All sensors", "", partial(series.plot_overview, detection=result)))
+        panels.append(overview_panel(result))
     return panels
 
 

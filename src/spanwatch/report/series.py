@@ -44,7 +44,7 @@ def plot_overview(ax: Axes, detection: Detection) -> None:
     ax.set_yticks(named, [style.name_label(detection.sensors[index], 18) for index in named])
     ax.set(ylim=(count - 0.5, -0.5), facecolor=style.PALE)
     for change in standing_changes(detection):
-        ax.axvline(_at(change.onset, change.row), color=style.INK, linewidth=1, linestyle="--")
+        ax.axvline(at(change.onset, change.row), color=style.INK, linewidth=1, linestyle="--")
     ax.set_xlim(edges[0][0], edges[0][-1])
     style.colour_scale(ax, mesh, "Departure (× noise)")
     style.dress(ax, style.time_axis(ax, evidence.times), grid=False)
@@ -53,20 +53,25 @@ def plot_overview(ax: Axes, detection: Detection) -> None:
 def mark_findings(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
     """Mark onsets, trends, excursions and declared events on an axis of time.
 
-    With `sensor`, only its own trends and excursions are shaded. The axis keeps its limits.
+    With `sensor`, only the findings that name it are marked. The axis keeps its limits.
     """
     limits = ax.get_xlim()
     _shade(ax, detection.excursions, sensor, color=style.GREY, label="Came back")
     _shade(ax, detection.trends, sensor, color=style.AMBER, label="Trend")
     for change in standing_changes(detection):
+        if sensor is not None and sensor not in change.sensors:
+            continue
         sure = change.status == "confirmed"
-        look: dict[str, Any] = {"label": "Change" if sure else "Provisional", "linewidth": 1.2}
-        ax.axvline(_at(change.onset, change.row), color=style.RED, ls="-" if sure else "--", **look)
+        label = "Within tolerance" if change.tolerated else "Change" if sure else "Provisional"
+        colour = style.GREY if change.tolerated else style.RED
+        look: dict[str, Any] = {"color": colour, "label": label, "linewidth": 1.2}
+        ax.axvline(at(change.onset, change.row), ls="-" if sure else "--", **look)
         if change.earliest is not None and change.latest is not None:
             span = style.along([change.earliest, change.latest])
-            ax.axvspan(*span, color=style.RED, alpha=0.12, linewidth=0)
+            ax.axvspan(*span, color=colour, alpha=0.12, linewidth=0)
     for event in detection.events:
-        ax.axvline(float(style.along(event.time)), color=style.GREEN, ls=":", label="Event")
+        if sensor is None or not event.sensors or sensor in event.sensors:
+            ax.axvline(float(style.along(event.time)), color=style.GREEN, ls=":", label="Event")
     ax.set_xlim(limits)
 
 
@@ -84,12 +89,12 @@ def _plot_sensor(ax: Axes, detection: Detection, sensor: str | None, *, normalis
     mark_findings(ax, detection, name)
     style.legend(ax, columns=5)
     unit = "× noise" if normalised else detection.units.get(name, "")
-    style.dress(ax, style.time_axis(ax, evidence.times), _label(name, unit))
+    style.dress(ax, style.time_axis(ax, evidence.times), axis_label(name, unit))
 
 
 def _departures(evidence: Evidence, detection: Detection) -> Floats:
     """Zero before the first change, or the sound period would look as odd as the changed one."""
-    onsets = [_at(change.onset, change.row) for change in standing_changes(detection)]
+    onsets = [at(change.onset, change.row) for change in standing_changes(detection)]
     sound = evidence.normalised[style.along(evidence.times) < min(onsets, default=-np.inf)]
     if not len(sound):
         return evidence.normalised
@@ -97,7 +102,7 @@ def _departures(evidence: Evidence, detection: Detection) -> Floats:
     return np.asarray(evidence.normalised - level)
 
 
-def _label(name: str, unit: str) -> str:
+def axis_label(name: str, unit: str) -> str:
     """On two lines, where one would outrun a low axis."""
     parts = [style.name_label(text, _LONGEST_LINE) for text in (name, unit and f"({unit})") if text]
     return ("\n" if len(" ".join(parts)) > _LONGEST_LINE else " ").join(parts)
@@ -108,9 +113,10 @@ def _shade(
 ) -> None:
     for finding in findings:
         if sensor is None or sensor in finding.sensors:
-            span = _at(finding.start, finding.row), _at(finding.end, finding.end_row)
+            span = at(finding.start, finding.row), at(finding.end, finding.end_row)
             ax.axvspan(*span, alpha=0.16, linewidth=0, **look)
 
 
-def _at(time: np.datetime64 | None, row: int) -> float:
+def at(time: np.datetime64 | None, row: int) -> float:
+    """A finding's place on an axis of time, or of rows."""
     return float(style.along(row if time is None else time))

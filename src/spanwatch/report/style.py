@@ -14,6 +14,7 @@ from spanwatch.report.words import escaped, printable
 
 INK, GREY, PALE, FAINT = "#1c2733", "#5b6875", "#b6c0ca", "#e8ecf0"
 BLUE, RED, AMBER, GREEN = "#1f5f99", "#c0362c", "#d98e04", "#1a8a6a"
+SKY, PURPLE = "#9cc6e8", "#7b3fa0"
 # After Okabe and Ito, whose colours stay apart for colour-blind readers.
 _SERIES = (BLUE, "#e07b00", GREEN, "#b5569b", "#56b4e9", "#8c6d31", "#d1495b", "#3d3d3d")
 SMALL, NORMAL = 8.5, 9.5
@@ -117,7 +118,9 @@ def with_gaps(x: Floats, values: Floats) -> tuple[Floats, Floats]:
     held = ~np.isnan(values.reshape(len(x), -1)).all(axis=1)
     x, values = x[held], values[held]
     step = usual_step(x)
-    gaps = np.flatnonzero(np.diff(x) > _GAP_STEPS * step)
+    # Readings by hand come unevenly, and their longer spacings are no outage.
+    longer = np.quantile(np.diff(x), 0.9, method="lower") if len(x) > 1 else step
+    gaps = np.flatnonzero(np.diff(x) > _GAP_STEPS * longer)
     return np.insert(x, gaps + 1, x[gaps] + step), np.insert(values, gaps + 1, np.nan, axis=0)
 
 
@@ -126,4 +129,5 @@ def trace(ax: Axes, times: NDArray[Any], values: Floats, **look: Any) -> None:
     x, y = with_gaps(along(times), values)
     absent = np.pad(np.isnan(y), 1, constant_values=True)
     alone = (absent[:-2] & absent[2:]).tolist()
-    ax.plot(x, y, **{"color": BLUE, "linewidth": 1.0, "marker": ".", "markevery": alone, **look})
+    dots = {"marker": ".", "markevery": alone} if any(alone) else {}
+    ax.plot(x, y, **{"color": BLUE, "linewidth": 1.0, **dots, **look})

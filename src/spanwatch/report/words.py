@@ -41,6 +41,13 @@ def moment(time: "np.datetime64 | None", row: int | None = None) -> str:
     )
 
 
+def day(time: "np.datetime64 | int | None", row: int | None = None) -> str:
+    """A date; or the row, without a clock."""
+    if time is None or "datetime64" not in type(time).__name__:
+        return f"row {row if time is None else time}"
+    return str(time)[: len("2024-03-01")]
+
+
 def period(start: "np.datetime64", end: "np.datetime64") -> str:
     """From one time to another; by their dates alone, if those are more than two days apart."""
     first, last = start.astype("datetime64[D]"), end.astype("datetime64[D]")
@@ -57,17 +64,24 @@ def quantity(value: float, unit: str = "", uncertainty: float | None = None) -> 
         return ("−" if value < 0 else "+") + size(abs(value), unit)
     places = 1 - math.floor(math.log10(uncertainty))
     if -6 < places < 8:
+        if not round(value, places):
+            return f"0 ± {size(uncertainty, unit, 2)}"
         both = (f"{round(x, places):,.{max(places, 0)}f}" for x in (abs(value), uncertainty))
     else:
         both = (f"{x:.3g}" for x in (abs(value), uncertainty))
     return f"{'−' if value < 0 else '+'}{' ± '.join(both)} {unit}".strip()
 
 
-def size(value: float, unit: str = "") -> str:
-    """A magnitude to three figures."""
+def reading(value: float, unit: str = "") -> str:
+    """A value with all the figures that someone may have typed."""
+    return f"{value:,.10g}".replace("-", "−", value < 0) + f" {unit}".rstrip()
+
+
+def size(value: float, unit: str = "", figures: int = 3) -> str:
+    """A magnitude to a few figures."""
     if not math.isfinite(value):
         return "unknown"
-    return f"{float(f'{value:.3g}'):,g} {unit}".strip()
+    return f"{float(f'{value:.{figures}g}'):,g} {unit}".strip()
 
 
 def percent(share: float) -> str:

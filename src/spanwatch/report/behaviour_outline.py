@@ -1,0 +1,125 @@
+"""Each sensor's behaviour in words: how far it has moved for good, and what else moves it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from spanwatch.core.arrays import Floats
+from spanwatch.report.detection_outline import outline_detection, rate_of, standing_changes
+from spanwatch.report.limits_outline import limit_sentences
+from spanwatch.report.outline import Outline, Section
+from spanwatch.report.words import counted, day, quantity, size
+from spanwatch.static.behaviour import Behaviour, Movement
+from spanwatch.static.findings import Detection
+
+_MOST_ROWS = 40
+_MOST_CAUSES = 3
+_MINOR_CAUSE = 0.1  # Of the greatest cause's swing.
+_POOR_COVERAGE = 0.85
+_CLEAR = 2.0  # Standard deviations.
+
+
+def movement_section(detection: Detection, behaviour: Behaviour) -> Section:
+    """A row for each sensor, at its last reading."""
+    movements = behaviour.movements()
+    clearest = set(by_movement(behaviour)[:_MOST_ROWS])
+    rows = tuple(
+        (
+            name,
+            quantity(now.irreversible, detection.units.get(name, ""), now.uncertainty),
+            _rate(detection, name, now),
+            f"{now.coverage:.0%}",
+        )
+        for name, now in movements.items()
+        if name in clearest
+    )
+    judged = "readings" if behaviour.reference.all() else "readings outside the reference period"
+    text = (
+        "How far each has moved for good since its first reading, and how fast it moves now, ± one"
+        f" standard deviation. About 95% of the {judged} should lie in the expected band."
+    )
+    rest = len(movements) - len(rows)
+    remarks = (f"{counted(rest, 'more sensor')} moved less clearly.",) if rest else ()
+    header = ("Sensor", "Irreversible", "Rate", "In band")
+    return Section("Where each sensor stands", text, header, rows, remarks)
+
+
+def outline_review(detection: Detection) -> Outline:
+    """The outline for a terminal, which has no figures to show what a reference period predicts."""
+    outline = outline_detection(detection)
+    if detection.reference is None or detection.behaviour is None:
+        return outline
+    table = movement_section(detection, detection.behaviour)
+    return replace(outline, findings=(*outline.findings, table))
+
+
+def by_movement(behaviour: Behaviour) -> list[str]:
+    """The sensors, led by those whose irreversible part stands clearest of its uncertainty."""
+    clarity = {
+        name: abs(now.irreversible) / (now.uncertainty or np.inf)
+        for name, now in behaviour.movements().items()
+    }
+    return sorted(clarity, key=lambda name: -clarity[name])
+
+
+def sensor_text(detection: Detection, behaviour: Behaviour, sensor: str) -> str:
+    """What one sensor's figures show."""
+    now, unit = behaviour.movements()[sensor], detection.units.get(sensor, "")
+    read = behaviour.times[~np.isnan(behaviour.measured[:, behaviour.sensors.index(sensor)])]
+    sentences = [*_movement(detection, sensor, now, day(read[0]))]
+    if now.coverage < _POOR_COVERAGE:
+        judged = "" if behaviour.reference.all() else " outside the reference period"
+        sentences.append(f"Only {now.coverage:.0%} of its readings{judged} lie in the band.")
+    sentences += limit_sentences(detection, sensor)
+    swings = [
+        f"{size(_swing(part), unit, 2)} with {cause}"
+        for cause, part in causes(behaviour, sensor).items()
+    ]
+    if swings:
+        together = " and ".join(filter(None, [", ".join(swings[:-1]), swings[-1]]))
+        sentences.append(f"It swings back and forth by {together}.")
+    return " ".join(sentences)
+
+
+def causes(behaviour: Behaviour, sensor: str) -> dict[str, Floats]:
+    """The main reversible parts of one sensor, the greatest first."""
+    parts = {
+        name if name in behaviour.loads else "the loads together": part
+        for name, part in behaviour.by_load.items()
+    }
+    parts |= {"the season": behaviour.season, "unmeasured weather": behaviour.shared}
+    own = [(name, part[:, behaviour.sensors.index(sensor)]) for name, part in parts.items()]
+    own.sort(key=lambda pair: -_swing(pair[1]))
+    least = _MINOR_CAUSE * _swing(own[0][1])
+    return {name: part for name, part in own[:_MOST_CAUSES] if _swing(part) > least}
+
+
+def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> Iterator[str]:
+    moved = quantity(now.irreversible, detection.units.get(sensor, ""), now.uncertainty)
+    changes = [one for one in standing_changes(detection) if sensor in one.sensors]
+    events = [one for one in detection.events if not one.sensors or sensor in one.sensors]
+    declared = ", with any step at a declared event" if events else ""
+    if changes or any(sensor in trend.sensors for trend in detection.trends):
+        yield f"It has moved {moved} for good since {since}{declared}."
+        if any(one.load_dependent for one in changes):
+            yield "It now answers the loads differently, so that figure rises and falls with them."
+        if abs(now.rate) > _CLEAR * now.rate_uncertainty:
+            yield f"It is moving {_rate(detection, sensor, now)}."
+    elif abs(now.irreversible) <= _CLEAR * now.uncertainty:
+        yield f"No lasting movement is clear: {moved} since {since}{declared}."
+    elif events:
+        yield f"It has moved {moved} since {since}{declared}. That raises no alarm."
+    else:
+        yield (
+            f"It seems to have moved {moved} since {since}. The alarm does not single it out, since"
+            " slow wander can look the same: keep it under watch."
+        )
+
+
+def _rate(detection: Detection, sensor: str, now: Movement) -> str:
+    return rate_of(detection, sensor, now.rate, now.rate_uncertainty)
+
+
+def _swing(part: Floats) -> float:
+    return float(np.nanmax(part) - np.nanmin(part))
