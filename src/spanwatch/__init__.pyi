@@ -8,7 +8,9 @@ from . import static as static
 from . import symbolic as symbolic
 from .core.errors import InputError as InputError
 from .core.progress import on_progress as on_progress
+from .io.configs.reading import read_config as read_config
 from .io.intervals import read_intervals as read_intervals
+from .io.members import read_members as read_members
 from .io.models.reading import read_structure as read_structure
 from .io.records.reading import read_record as read_record
 from .io.records.scan import scan_record as scan_record

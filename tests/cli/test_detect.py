@@ -24,6 +24,7 @@ def test_demo_ends_on_both_verdicts(run):
     assert status == 0
     assert healthy.startswith("Healthy bridge: no change")
     assert damaged.startswith("Damaged bridge: changed")
+    assert "stay 78" in damaged
 
 
 def test_the_summary_says_when_which_and_how_much(run):

@@ -8,6 +8,8 @@ import spanwatch as sw
 
 def test_simulate_writes_the_library_record(run):
     run("simulate new.parquet --loss 0.1 --onset 2011-01-20 --weeks 3 --temperatures --seed 4")
+    run("simulate other.csv --weeks 1 --members stays.csv")
+    assert sw.read_members("stays.csv") == sw.simulate.bridge_members()
     loss = sw.simulate.Loss(0.1, "2011-01-20")
     expected = sw.simulate.bridge(loss, weeks=3, temperatures=True, seed=4)
     written = sw.read_record("new.parquet")

@@ -114,7 +114,7 @@ def compare(
       spanwatch compare bridge.csv --metrics ichino-yaguchi,hausdorff --methods ward,average
       spanwatch compare cars.csv --label class --generate all
     """
-    from spanwatch.cli import records
+    from spanwatch.cli.configs import typed_config
     from spanwatch.io.intervals import holds_intervals
     from spanwatch.io.options import ReadOptions
     from spanwatch.io.tables.opening import find_files
@@ -137,7 +137,7 @@ def compare(
         raise InputError("--hostile is for the simulated bridge; leave out FILE")
     keywords = contest.keywords() | steps.keywords()
     with terminal.progress():
-        source = records.open_source(paths, columns, period, reading) if paths else None
+        source = typed_config(columns, reading, period).open_record(paths) if paths else None
         result = sw.compare(source, **keywords)
     if json:
         terminal.show_json(result.to_dict())

@@ -8,8 +8,9 @@ from spanwatch.report.outline import Section
 
 _STORY = (
     "A simulated cable-stayed bridge, with 15 sensors read hourly for 43 weeks. Temperature moves\n"
-    "its deck by centimetres. In the damaged copy, one of the 128 stays loses 1% of its force on\n"
-    "1 July 2011, which moves the deck by 0.2 mm. The analysis is told none of this."
+    "its deck by centimetres. In the damaged copy, stay 78 of 128 loses 1% of its force on\n"
+    "1 July 2011, which moves the deck by 0.2 mm. The analysis is told none of this: it has only\n"
+    "the readings, and a table of how a loss of 1% in each stay would shift each sensor."
 )
 
 
@@ -29,9 +30,10 @@ def demo(*, json: Json = False, plot: Plot = None, report: Report = None, seed: 
     if not json:
         terminal.say(_STORY)
     with terminal.progress():
-        healthy = sw.detect(sw.simulate.bridge(seed=seed))
+        stays = sw.simulate.bridge_members()
+        healthy = sw.detect(sw.simulate.bridge(seed=seed), members=stays)
         record = sw.simulate.bridge(0.01, seed=seed)
-        damaged = sw.detect(record)
+        damaged = sw.detect(record, members=stays)
         replay = sw.replay(record) if outputs.drawn else None
     outputs.write(damaged, "Simulated bridge, one stay weakened", {"Seed": seed}, replay)
     if json:

@@ -1,21 +1,25 @@
 """`spanwatch detect`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import spanwatch as sw
 from spanwatch.cli import terminal
 from spanwatch.cli.options import (
-    FILES,
+    STRUCTURE,
     Alarm,
     Clustering,
     Columns,
+    ConfigFile,
+    Criteria,
     Period,
     Reading,
     Workers,
     given,
     text,
 )
-from spanwatch.cli.outputs import Outputs
+from spanwatch.cli.outputs import Keeping, Outputs
+from spanwatch.core.errors import InputError
 from spanwatch.report.words import listed
 
 if TYPE_CHECKING:
@@ -26,12 +30,15 @@ _MOST_REPLAYED = 1200  # Windows. Each one costs a clustering of all that came b
 
 
 def detect(
-    files: Annotated[list[str], FILES],
+    files: Annotated[list[str] | None, STRUCTURE] = None,
     *,
+    config: ConfigFile = None,
     columns: Columns,
     alarm: Alarm,
+    criteria: Criteria,
     period: Period,
     outputs: Outputs,
+    keeping: Keeping,
     reading: Reading,
     clustering: Clustering,
     memory: Annotated[str | None, text(meta="SIZE", help="A bound on clustering: 2GB.")] = None,
@@ -46,25 +53,36 @@ def detect(
       spanwatch detect "logger/*.dat" --sensors "Disp_*" --loads T109_C
       spanwatch detect dam.xlsx --from 2000-01-01 --to 2007-12-31 --json
       spanwatch detect bridge.csv --events 2024-03-01=tilt_2 --fail-on-alarm
+      spanwatch detect wall.csv --tolerance 0.1 --limits crack_1:high=5,rate=0.1
+      spanwatch detect dam.xlsx --write-config dam.toml
+      spanwatch detect dam.toml --reference 2000-01-01,2005-12-31 --export dam.csv
     """
-    from spanwatch.cli import records
+    from spanwatch.cli.configs import structure_config, typed_config
     from spanwatch.io.tables.opening import find_files
-    from spanwatch.report.detection_outline import outline_detection
+    from spanwatch.report.behaviour_outline import outline_review
 
-    paths = find_files(files)
-    outputs.check(paths + records.event_files(alarm))
+    typed = typed_config(columns, reading, period, alarm, criteria)
+    structure, tomls = structure_config(
+        files or (), config, replace(typed, title=outputs.title or "")
+    )
+    if not structure.files:
+        raise InputError('give a FILE of readings, or a TOML file with files = ["readings.csv"]')
+    paths = find_files(structure.files)
+    outputs.check(inputs := [*paths, *tomls, *structure.tables])
+    keeping.check(inputs)
     with terminal.progress():
-        own = records.alarm_keywords(alarm, reading) | given(memory=memory)
         shared = clustering.keywords() | given(workers=workers)
-        source = records.open_source(paths, columns, period, reading)
-        result = sw.detect(source, **shared, **own)
+        source = structure.open_record(paths)
+        result = sw.detect(source, **shared, **structure.keywords(source), **given(memory=memory))
     if outputs.json:
         terminal.show_json(result.to_dict())
     else:
-        terminal.show(outline_detection(result))
+        terminal.show(outline_review(result))
+    keeping.write(result, structure)
     if outputs.drawn:
-        settings = {"Files": listed([path.name for path in paths])}
-        outputs.write(result, paths[0].stem, settings, _replay(source, result, shared))
+        settings = {"Files": listed([path.name for path in (*tomls, *paths)])}
+        title = structure.title or (tomls or paths)[0].stem
+        outputs.write(result, title, settings, _replay(source, result, shared))
     return terminal.exit_status(result.verdict, outputs.fail_on_alarm)
 
 

@@ -13,7 +13,7 @@ class Corrections:
     """What a person puts right."""
 
     dismiss: Annotated[
-        list[str] | None, text(meta="ID=REASON", help="Withdraw a change, and say why.")
+        list[str] | None, text(meta="ID=REASON", help="Withdraw a change, or a column's breaches.")
     ] = None
     add: Annotated[list[str] | None, text(meta="NAME", help="Watch another sensor.")] = None
     add_load: Annotated[list[str] | None, text(meta="NAME", help="Use another load.")] = None

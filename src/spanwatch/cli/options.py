@@ -17,10 +17,22 @@ def text(*names: str, meta: str, help: str) -> Any:
 
 
 FILES = Argument(metavar="FILE", help="Files, folders or globs.", show_default=False)
+STRUCTURE = Argument(
+    metavar="FILE", help="Files, folders or globs; or a structure's TOML file.", show_default=False
+)
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the summary.")]
 FailOnAlarm = Annotated[bool, Option("--fail-on-alarm", help="Exit with status 3 on an alarm.")]
 Plot = Annotated[Path | None, text(meta="OUT.png", help="Draw a picture: PNG, SVG or PDF.")]
 Report = Annotated[Path | None, text(meta="OUT.html", help="Write a self-contained report.")]
+ConfigFile = Annotated[
+    Path | None, text(meta="FILE.toml", help="The structure's settings; options prevail.")
+]
+Export = Annotated[
+    Path | None, text(meta="OUT.csv", help="Write measured against expected: CSV or Parquet.")
+]
+WriteConfig = Annotated[
+    Path | None, text(meta="OUT.toml", help="Write the columns and options, to check and keep.")
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same numbers.")]
 Workers = Annotated[int | None, text(meta="N", help="CPUs to use; by default all.")]
 Window = Annotated[str | None, text(meta="LENGTH", help="Such as 7d or 12h; by default a week.")]
@@ -84,6 +96,25 @@ class Alarm:
     false_alarm_rate: Annotated[
         float | None,
         text(meta="SHARE", help="For a record, or one look of a monitor.  [default: 0.01]"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What the readings are held against."""
+
+    reference: Annotated[
+        str | None, text(meta="FROM,TO", help="Learn from this period, and judge the rest by it.")
+    ] = None
+    tolerance: Annotated[
+        list[str] | None, text(meta="[A=]SIZE", help="The smallest movement worth an alarm.")
+    ] = None
+    limits: Annotated[
+        list[str] | None,
+        text(meta="[A:]high=5", help="What always alarms: low, high, rate (a day)."),
+    ] = None
+    members: Annotated[
+        Path | None, text(meta="TABLE", help="Each sensor's shift for damage in each member.")
     ] = None
 
 

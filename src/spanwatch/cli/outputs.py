@@ -7,13 +7,16 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from spanwatch.cli.options import FailOnAlarm, Json, Plot, Report, text
+from spanwatch.cli.options import Export, FailOnAlarm, Json, Plot, Report, WriteConfig, text
 from spanwatch.cli.terminal import note, progress
 from spanwatch.core.errors import InputError
 from spanwatch.core.saving import saving
 
 if TYPE_CHECKING:
+    from spanwatch.io.configs.config import Config
+    from spanwatch.records.source import ColumnRole
     from spanwatch.static.clustering.replay import Replay
+    from spanwatch.static.findings import Detection
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -59,6 +62,47 @@ class Outputs:
             with progress():
                 page = report.page(result, replay, title=self.title or title, settings=settings)
             write_file(self.report, page.encode())
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """What else to keep of a record's analysis."""
+
+    export: Export = None
+    write_config: WriteConfig = None
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        """Refuse now what could not be written after the work."""
+        from spanwatch.io.writing import SUFFIXES
+
+        check_output(self.export, "--export", SUFFIXES, inputs)
+        check_new_config(self.write_config)
+
+    def write(self, result: "Detection", config: "Config") -> None:
+        """Write the table and the TOML file."""
+        from spanwatch.io.writing import write_behaviour
+
+        if self.write_config:
+            write_config(self.write_config, config, result.roles)
+        if self.export and result.behaviour is None:
+            note(f"{self.export} was not written: no model could be fitted")
+        elif self.export and result.behaviour:
+            write_behaviour(result.behaviour, self.export, result.units)
+            note(f"wrote {self.export}")
+
+
+def check_new_config(path: Path | None) -> None:
+    """People edit these files, so none is ever replaced."""
+    check_output(path, "--write-config", (".toml",))
+    if path and path.exists():
+        raise InputError(f"--write-config: {path} exists, and may hold your edits; delete it first")
+
+
+def write_config(path: Path, config: "Config", roles: Sequence["ColumnRole"]) -> None:
+    """Write `config`, with the columns that `roles` suggest."""
+    from spanwatch.io.configs.writing import config_text
+
+    write_file(path, config_text(config.with_columns(roles), path.parent, roles).encode())
 
 
 def check_output(

@@ -26,10 +26,13 @@ class Bridge:
         bool, Option("--hostile", help="Add wander, spikes, outages, frosts and a dead sensor.")
     ] = False
     temperatures: Annotated[bool, Option("--temperatures", help="Add them as loads.")] = False
+    members: Annotated[
+        Path | None, text(meta="OUT.csv", help="Also write the stays' table, for a loss of 1%.")
+    ] = None
 
     def write(self, path: Path, loss: float, seed: int) -> None:
         """Write the record."""
-        from spanwatch.io.writing import write_record
+        from spanwatch.io.writing import write_members, write_record
 
         record = sw.simulate.bridge(
             sw.simulate.Loss(loss, **given(onset=self.onset, stay=self.stay, days=self.days)),
@@ -40,6 +43,9 @@ class Bridge:
         )
         write_record(record, path)
         terminal.note(f"wrote {path}")
+        if self.members:
+            write_members(sw.simulate.bridge_members(), self.members)
+            terminal.note(f"wrote {self.members}")
 
 
 @dataclass(frozen=True)
@@ -95,8 +101,10 @@ def simulate(
       spanwatch simulate after.csv --spans 15,20,15 --loss 0.2 --at 24.25 --seed 1
     """
     check_output(out, "OUT", (".csv",) if beam.spans else (".csv", ".tsv", ".parquet"))
-    if out.exists() and not force:
-        raise InputError(f"{out} exists; add --force to replace it")
+    check_output(bridge.members, "--members", (".csv", ".tsv", ".parquet"), [out])
+    for path in (out, bridge.members):
+        if path and path.exists() and not force:
+            raise InputError(f"{path} exists; add --force to replace it")
     chosen, other = (beam, bridge) if beam.spans else (bridge, beam)
     if stray := [name for name, value in vars(other).items() if value]:
         needs = "is for the bridge, not for --spans" if beam.spans else "needs --spans"

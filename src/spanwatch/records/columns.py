@@ -44,10 +44,15 @@ class Columns(Result):
         return bool(self.uncertain)
 
     @property
+    def suggested(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The sensors and the loads to put to the user."""
+        sensors = self.sensors or self.uncertain
+        return sensors, tuple(name for name in self.loads if name not in sensors)
+
+    @property
     def confirm(self) -> str:
         """The command-line options that confirm this choice."""
-        sensors = self.sensors or self.uncertain
-        options = {"--sensors": sensors, "--loads": [n for n in self.loads if n not in sensors]}
+        options = dict(zip(("--sensors", "--loads"), self.suggested, strict=True))
         return " ".join(
             f"{option} {quoted(','.join(names))}" for option, names in options.items() if names
         )

@@ -35,6 +35,7 @@ RESPONSES = frozenset(
     ("length", "strain", "angle", "force", "pressure", "frequency", "acceleration", "flow")
 )
 
+_PLAIN = (("μ", "u"), ("degrees", ""), ("degree", ""), ("deg", ""), ("°", ""), ("celsius", "c"))
 _BRACKETED = re.compile(r"(.+?)\s*\[(?!\d+\])([^\[\]]*)\]")
 _PARENTHESISED = re.compile(r"(.*?)\s*[(\uff08]([^()]*)[)\uff09]")
 _AFTER_COMMA = re.compile(r"(.+?)\s*, ([^,]+)")
@@ -53,3 +54,18 @@ def split_unit(heading: str) -> tuple[str, str]:
         return found[1], found[2]
     found = _PARENTHESISED.fullmatch(heading) or _AFTER_COMMA.fullmatch(heading)
     return (found[1], found[2]) if found and quantity_of(found[2]) else (heading, "")
+
+
+def same_unit(first: str, second: str) -> bool:
+    """Whether two spellings may mean one unit. A blank may mean any."""
+    return not first or not second or _plain(first) == _plain(second)
+
+
+def _plain(unit: str) -> str:
+    text = unicodedata.normalize("NFKC", unit.replace("º", "°")).replace(" ", "")
+    # Case matters only in a prefix: mN is not MN.
+    text = text[:1].replace("M", "mega") + text[1:] if text[1:] not in ("", "M") else text
+    text = text.lower()
+    for spelt, plain in _PLAIN:
+        text = text.replace(spelt, plain)
+    return text

@@ -1,15 +1,13 @@
 """`detect` for many structures at once."""
 
 import math
-import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +16,16 @@ from spanwatch.core.errors import InputError, one_of
 from spanwatch.core.progress import report_progress
 from spanwatch.core.results import Result
 from spanwatch.core.threads import worker_count
-from spanwatch.io.options import ReadKeywords, ReadOptions
-from spanwatch.io.records.reading import open_record
-from spanwatch.io.tables.opening import find_files
+from spanwatch.io.configs.config import Config
+from spanwatch.io.configs.reading import read_config
+from spanwatch.io.options import ReadKeywords, ReadOptions, as_list
+from spanwatch.io.tables.opening import PathLike
+from spanwatch.records.inputs import as_source
 from spanwatch.static.clustering.clusters import cluster_windows
 from spanwatch.static.detection import detect
+from spanwatch.static.findings import Forecast
 from spanwatch.workflows.dispatch import dask_executor, killed_worker, on_executor, on_processes
+from spanwatch.workflows.structures import Files, anchored, named_structures
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,6 +48,10 @@ class FleetRow(Result):
         Why it failed.
     detection : dict or None
         The whole result's `to_dict()`.
+    breaches : int
+        How many times it passed a limit.
+    forecast : Forecast or None
+        Its soonest.
     """
 
     name: str
@@ -56,6 +62,8 @@ class FleetRow(Result):
     separation: float = math.nan
     error: str | None = None
     detection: dict[str, Any] | None = None
+    breaches: int = 0
+    forecast: Forecast | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,7 +73,7 @@ class Fleet(Result):
     Attributes
     ----------
     alarm : bool
-        Whether any has changed.
+        Whether any has changed, or passed a limit.
     counts : dict
         The number of structures with each verdict.
     rows : tuple of FleetRow
@@ -84,6 +92,8 @@ def fleet(
     scheduler: str | None = None,
     workers: int | None = None,
     read: ReadKeywords | None = None,
+    config: Config | PathLike | None = None,
+    overrides: Config | None = None,
     **options: Any,
 ) -> Fleet:
     """Run `detect` on many structures. One that fails costs only its own row.
@@ -91,8 +101,8 @@ def fleet(
     Parameters
     ----------
     structures : path, iterable of paths or mapping
-        Paths, globs and folders, in which each file is a structure. Or each name with its files,
-        or with its record.
+        Paths, globs and folders, in which each file is a structure: its readings, or a TOML file
+        that names them. Or each name with its files, its `Config` or its record.
     executor : concurrent.futures.Executor, optional
         Where to run; by default on local processes.
     scheduler : str, optional
@@ -101,8 +111,12 @@ def fleet(
         Local processes; by default one for each CPU.
     read : dict, optional
         Keywords of `read_record`.
+    config : path or Config, optional
+        Settings for every structure, where its own TOML file is silent.
+    overrides : Config, optional
+        Settings that prevail over each structure's own.
     **options
-        Keywords of `detect`.
+        Keywords of `detect`, such as `tolerance` and `limits`. They replace those of a TOML file.
 
     Returns
     -------
@@ -116,11 +130,18 @@ def fleet(
     """
     if executor is not None and scheduler is not None:
         raise InputError("give an executor or a scheduler, not both")
-    processes, keywords = worker_count(workers), read or {}
-    ReadOptions(**keywords)
+    processes = worker_count(workers)
+    ReadOptions(**(read or {}))
     _check_names(options)
-    records = _named_records(structures)
-    tasks = [partial(_analyse, name, _anchored(data), keywords, options) for name, data in records]
+    shared = config if isinstance(config, Config) else read_config(config) if config else Config()
+    own = Config(
+        sensors=tuple(as_list(options.get("sensors"))),
+        loads=tuple(as_list(options.get("loads"))),
+        read=read or {},
+    )
+    layers = shared.anchored(), (overrides or Config()).updated(own).anchored()
+    records = named_structures(structures, [*layers[0].tables, *layers[1].tables, config])
+    tasks = [partial(_analyse, name, anchored(data), *layers, options) for name, data in records]
     rows: dict[int, FleetRow] = {}
     with ExitStack() as stack:
         if scheduler is not None:
@@ -146,53 +167,20 @@ def _check_names(options: Mapping[str, Any]) -> None:
         one_of(name, sorted(known - {"data", "clustering", "record"}), "an option")
 
 
-def _named_records(structures: Any) -> list[tuple[str, Any]]:
-    if isinstance(structures, Mapping):
-        records = [(str(name), data) for name, data in structures.items()]
-    else:
-        many = isinstance(structures, Iterable) and not _is_path(structures)
-        items = list(structures) if many else [structures]
-        found = [file for item in items for file in (_files(item) if _is_path(item) else [item])]
-        records = [
-            (os.fspath(data) if _is_path(data) else str(position), data)
-            for position, data in enumerate(found)
-        ]
-        records = list(dict(records).items())  # Overlapping globs name a file once.
-    if not records:
-        raise InputError("the fleet has no structures")
-    return records
-
-
-def _is_path(item: object) -> bool:
-    return isinstance(item, str | os.PathLike)
-
-
-def _files(pattern: str | os.PathLike[str]) -> list[Path]:
-    """The files that `pattern` stands for, or else itself, which then fails as its own row."""
+def _analyse(
+    name: str, data: Any, shared: Config, overrides: Config, options: dict[str, Any]
+) -> FleetRow:
     try:
-        return find_files(pattern)
-    except InputError:
-        return [Path(pattern)]
-
-
-def _anchored(data: Any) -> Any:
-    """Paths made absolute, since a worker may run in another folder."""
-    paths = [data] if _is_path(data) else data
-    if isinstance(paths, list | tuple) and paths and all(map(_is_path, paths)):
-        return _Files(str(Path(os.path.expanduser(path)).absolute()) for path in paths)  # noqa: PTH111
-    return data
-
-
-class _Files(tuple[str, ...]):
-    """The paths of one structure's record."""
-
-
-def _analyse(name: str, data: Any, read: ReadKeywords, options: dict[str, Any]) -> FleetRow:
-    try:
-        if isinstance(data, _Files):
-            options = dict(options)
-            data = open_record(data, options.pop("sensors", None), options.pop("loads", ()), **read)
-        result = detect(data, workers=1, **options)
+        own = data.config() if isinstance(data, Files) else data
+        config = shared.updated(own if isinstance(own, Config) else Config()).updated(overrides)
+        options = {key: value for key, value in options.items() if key not in ("sensors", "loads")}
+        if isinstance(own, Config):
+            record = config.open_record(own.files or None)
+        else:
+            source = as_source(data, options.pop("times", None), options.pop("names", None))
+            record = config.within_period(source)
+            options |= {"sensors": config.sensors or None, "loads": config.loads}
+        result = detect(record, workers=1, **config.keywords(record) | options)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # A panic in polars is no Exception, and does not pickle.
@@ -205,6 +193,8 @@ def _analyse(name: str, data: Any, read: ReadKeywords, options: dict[str, Any]) 
         changes=len(result.changes),
         separation=result.separation,
         detection=result.to_dict(),
+        breaches=len(result.breaches),
+        forecast=next(iter(result.forecasts), None),
     )
 
 

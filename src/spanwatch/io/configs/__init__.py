@@ -1,0 +1,1 @@
+"""A structure's TOML file: its columns, events, thresholds, members and reading options."""
