@@ -13,7 +13,7 @@ Array = NDArray[Any]
 LARGEST = 1e100
 
 
-@kernel()
+@kernel(allocates=False)
 def first_invalid(values: Array) -> int:
     """The place of the first value that is NaN, negative or above `LARGEST`, or −1."""
     for start in range(0, len(values), 4096):
@@ -28,7 +28,7 @@ def first_invalid(values: Array) -> int:
     return -1
 
 
-@kernel()
+@kernel(allocates=False)
 def gather(matrix: Array, objects: int, rows: Array, columns: Array, tile: Array) -> None:
     """Copy d(rows[r], columns[c]) to tile[r, c]."""
     for r in range(len(rows)):

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwatch_kernels.borrowing import borrowed
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.intrinsics import on_stack, prefetch
+from spanwatch_kernels.jit import kernel, subroutine
 
 Array = NDArray[Any]
 Phi = Callable[[float, float, float, float], float]
@@ -26,101 +26,126 @@ Fill = Callable[[Table, Block, Array], bool]
 
 # A tile of columns is compared with a few rows at once, which share each load from it.
 TILE, ROWS = 256, 4
+_TOTALS = TILE * ROWS
 # Runs of columns are whole vectors. What is computed beyond the block is not stored.
 _STEP = 16
 # Sums of squares of dissimilarities up to this cannot overflow.
 LARGEST = 1e100
 
 
-@kernel(fastmath=("contract",))
+@subroutine(fastmath=("contract",))
 def add_square(total: float, term: float) -> float:
     return total + term * term
 
 
-@kernel(fastmath=("contract",))
+@subroutine(fastmath=("contract",))
 def add(total: float, term: float) -> float:
     return total + term
 
 
-@kernel()
+@subroutine()
 def keep_largest(total: float, term: float) -> float:
     return max(total, term)
 
 
-@kernel()
-def _aligned_rows(count: int, like: Array) -> Array:
-    """Zeroed rows of `TILE` values that start on cache lines; split loads cost a third more."""
-    room = np.zeros(count * TILE + 16, like.dtype)
-    skipped = -np.int64(room.ctypes.data) % 64 // room.itemsize
-    return room[skipped : skipped + count * TILE].reshape(count, TILE)
+@subroutine()
+def _load_columns(bounds: Array, start: int, width: int, room: Array, skipped: int) -> None:
+    """Copy each line of a tile's bounds to `TILE` places of `room`, after the first `skipped`."""
+    for line in range(2 * len(bounds)):
+        source, target = bounds[line >> 1, line & 1], room[skipped + line * TILE :]
+        for k in range(width):
+            target[k] = source[np.uint64(start + k)]
+        for k in range(-width % _STEP):  # A real interval, on which a user's φ cannot fail.
+            target[np.uint64(width + k)] = source[np.uint64(start)]
 
 
-@kernel()
-def _load_columns(bounds: Array, start: int, stop: int, columns: Array) -> None:
-    for line in range(len(columns)):
-        source, target = bounds[line // 2, line % 2, start:stop], columns[line]
-        for k in range(len(source)):
-            target[k] = source[k]
-        for k in range(len(source), -(-len(source) // _STEP) * _STEP):
-            target[k] = source[-1]  # A real interval, on which a user's φ cannot fail.
-
-
-@kernel()
-def _load_rows(bounds: Array, variable: int, side: int, top: int, last: int) -> tuple[float, ...]:
+@subroutine()
+def _load_rows(line: Array, top: int, last: int) -> tuple[float, ...]:
     """One bound of `ROWS` rows, as a tuple so that they stay in registers."""
-    line = bounds[variable, side]
     return line[top], line[min(top + 1, last)], line[min(top + 2, last)], line[min(top + 3, last)]
 
 
-@kernel()
-def _store(totals: Array, root: bool, out: Array) -> bool:
+@subroutine()
+def _place(block: Block, row: int, column: int) -> int:
+    """Where a pair stands in the block's output."""
+    first_row, _, first_column, column_stop, triangular = block
+    above = row - first_row
+    left_out = (above + 1) * (above + 2) >> 1 if triangular else 0  # On and below the diagonal.
+    return above * (column_stop - first_column) + column - first_column - left_out
+
+
+@subroutine()
+def _fetch_ahead(block: Block, top: int, start: int, part: int, out: Array) -> None:
+    """Ask for one of eight parts of the memory that these rows will be written to."""
+    place = _place(block, top + (part >> 1), start + (part & 1) * (TILE >> 1))
+    for k in range(0, TILE >> 1, 8):
+        prefetch(out, place + k)
+
+
+@subroutine()
+def _store(totals: Array, root: bool, block: Block, top: int, start: int, out: Array) -> bool:
+    """Write the rows from `top` of the tile at `start`, and say if all their values are valid."""
     valid = True
-    for k in range(len(totals)):
-        out[k] = np.sqrt(totals[k]) if root else totals[k]
-        valid &= bool(np.float64(out[k]) <= LARGEST)
-    return valid
-
-
-@kernel()
-def _unload(totals: Array, top: int, start: int, root: bool, block: Block, out: Array) -> bool:
-    """Move the totals of the rows from `top` and the tile at `start` to `out`, and zero them."""
-    first_row, row_stop, first_column, column_stop, triangular = block
-    totals, out = borrowed((totals, out))
-    stop, valid = min(start + TILE, column_stop), True
-    for row in range(top, min(top + ROWS, row_stop)):
-        above, first = row - first_row, max(row + 1, start) if triangular else start
-        place = above * (column_stop - first_column) + first - first_column
-        if triangular:  # Less the pairs on and below the diagonal.
-            place -= (above + 1) * (above + 2) // 2
-        valid &= _store(totals[row - top, first - start : stop - start], root, out[place:])
-    totals.fill(0)
+    for r in range(min(ROWS, block[1] - top)):
+        first = max(top + r + 1, start) if block[4] else start
+        source, target = totals[r * TILE + first - start :], out[_place(block, top + r, first) :]
+        for k in range(min(start + TILE, block[3]) - first):
+            target[k] = np.sqrt(source[k]) if root else source[k]
+            valid &= bool(np.float64(target[k]) <= LARGEST)
     return valid
 
 
 @kernel(inline=True)
 def fill(phi: Callable[..., float], fold: Fold, table: Table, block: Block, out: Array) -> bool:
-    """Write a block's dissimilarities to `out`, row after row, and say if all are valid."""
+    """Write a block's dissimilarities to `out`, row after row, and say if all are valid.
+
+    Each few rows are stored a turn late. Their memory has then arrived, and the divider, which
+    would stand idle, takes their roots during the arithmetic of the next rows.
+    """
     bounds, weights, parameters, root = table
     first_row, row_stop, first_column, column_stop, triangular = block
-    columns, totals = _aligned_rows(2 * len(weights), bounds), _aligned_rows(ROWS, bounds)
-    flat_totals, valid = totals.reshape(-1), True
+    totals, waiting = on_stack(_TOTALS, bounds.dtype), on_stack(_TOTALS, bounds.dtype)
+    # The columns start on a cache line; split loads cost a third more.
+    room, valid = np.empty(2 * len(weights) * TILE + _STEP, bounds.dtype), True
+    aligned: Any = -np.int64(room.ctypes.data) % 64 // room.itemsize
+
+    def compare(v: int, lowers: Any, uppers: Any, weight: float, parameter: float, k: Any) -> None:
+        at = np.uint64(aligned + 2 * v * TILE) + np.uint64(k)
+        lower, upper = room[at], room[at + np.uint64(TILE)]
+        for r in range(ROWS):
+            term = weight * phi(lowers[r], uppers[r], lower, upper, parameter)
+            place = np.uint64(r * TILE) + np.uint64(k)
+            totals[place] = fold(totals[place], term)
+
     for start in range(first_column, column_stop, TILE):
         width = min(TILE, column_stop - start)
-        _load_columns(bounds, start, start + width, columns)
+        _load_columns(bounds, start, width, room, aligned)
         bottom = min(row_stop, start + width - 1) if triangular else row_stop
-        for top in range(first_row, bottom, ROWS):
-            skipped = max(top + 1 - start, 0) // _STEP * _STEP if triangular else 0
-            for v in range(len(weights)):
-                lowers = _load_rows(bounds, v, 0, top, bottom - 1)
-                uppers = _load_rows(bounds, v, 1, top, bottom - 1)
+        for top in range(first_row, bottom + ROWS, ROWS):
+            skipped = max(top + 1 - start, 0) & -_STEP if triangular else 0
+            run = range(np.uint64(skipped), np.uint64(width + -width % _STEP))
+            whole = width == TILE and (top <= start or not triangular)
+            meanwhile = root and whole and first_row < top < bottom and len(weights) >= ROWS
+            for place in range(_TOTALS):
+                waiting[place], totals[place] = totals[place], 0
+            for v in range(len(weights) if top < bottom else 0):
+                if v < 2 * ROWS:
+                    _fetch_ahead(block, top, start, v, out)
+                lowers = _load_rows(bounds[v, 0], top, bottom - 1)
+                uppers = _load_rows(bounds[v, 1], top, bottom - 1)
                 weight, parameter = weights[v], parameters[v]
-                for k in range(np.uint64(skipped), np.uint64(-(-width // _STEP) * _STEP)):
-                    lower, upper = columns[2 * v, k], columns[2 * v + 1, k]
-                    for r in range(ROWS):
-                        term = weight * phi(lowers[r], uppers[r], lower, upper, parameter)
-                        place = np.uint64(r * TILE) + k
-                        flat_totals[place] = fold(flat_totals[place], term)
-            valid &= _unload(totals, top, start, root, block, out)
+                if meanwhile and v < ROWS:
+                    target = np.uint64(_place(block, top - ROWS + v, start))
+                    for k in run:
+                        compare(v, lowers, uppers, weight, parameter, k)
+                        value = np.sqrt(waiting[np.uint64(v * TILE) + np.uint64(k)])
+                        out[target + np.uint64(k)] = value
+                        valid &= bool(np.float64(out[target + np.uint64(k)]) <= LARGEST)
+                else:
+                    for k in run:
+                        compare(v, lowers, uppers, weight, parameter, k)
+            if top > first_row and not meanwhile:
+                valid &= _store(waiting, root, block, top - ROWS, start, out)
     return valid
 
 
@@ -153,22 +178,22 @@ def wasserstein(a_lower: float, a_upper: float, b_lower: float, b_upper: float) 
     return np.sqrt((lower * lower + lower * upper + upper * upper) * (1 / 3))  # type: ignore[no-any-return]
 
 
-@kernel()
+@subroutine()
 def _city_block(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
     return city_block(a_lower, a_upper, b_lower, b_upper)
 
 
-@kernel()
+@subroutine()
 def _wasserstein(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
     return wasserstein(a_lower, a_upper, b_lower, b_upper)
 
 
-@kernel()
+@subroutine()
 def _hausdorff(a_lower: float, a_upper: float, b_lower: float, b_upper: float, _: float) -> float:
     return max(abs(a_lower - b_lower), abs(a_upper - b_upper))
 
 
-@kernel()
+@subroutine()
 def _ichino_yaguchi(
     a_lower: float, a_upper: float, b_lower: float, b_upper: float, gap_share: float
 ) -> float:
@@ -178,7 +203,7 @@ def _ichino_yaguchi(
     return city_block(a_lower, a_upper, b_lower, b_upper) - gap_share * gap
 
 
-@kernel()
+@subroutine()
 def _gowda_diday(
     a_lower: float, a_upper: float, b_lower: float, b_upper: float, per_span: float
 ) -> float:
@@ -220,7 +245,7 @@ def fill_city_block(table: Table, block: Block, out: Array) -> bool:
     return fill(_city_block, add, table, block, out)
 
 
-@kernel()
+@kernel(allocates=False)
 def lay_out(
     lower: Array, upper: Array, objects: int, powers: tuple[int, float], table: tuple[Array, Array]
 ) -> bool:

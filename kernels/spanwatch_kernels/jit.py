@@ -1,5 +1,6 @@
 """The one place for compile options and the cache."""
 
+import gc
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,25 +8,27 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(
-    *, fastmath: tuple[str, ...] = (), inline: bool = False, cache: bool = True
+    *,
+    fastmath: tuple[str, ...] = (),
+    allocates: bool = True,
+    inline: bool = False,
+    cache: bool = True,
 ) -> Callable[[Function], Function]:
     """Compile a serial function that releases the GIL.
 
     `fastmath` names the LLVM flags that the kernel needs; the full set would blind NaN tests.
-    The cache notices only the kernel's own file, so keep its callees there.
+    With `allocates=False` it counts no references to arrays, and is quicker to compile and
+    to call. The cache notices only the kernel's own file, so keep its callees there.
     """
-    options = {
+    options = _options(fastmath, allocates) | {
         "nogil": True,
-        "error_model": "numpy",
-        "fastmath": set(fastmath) or False,
         "inline": "always" if inline else "never",
-        # A callee's own code and its copy in a cached caller would sum in different orders.
-        "forceinline": "reassoc" in fastmath,
     }
 
     def compile_lazily(function: Function) -> Function:
@@ -34,11 +37,42 @@ def kernel(
         except RuntimeError:  # No writable cache folder.
             compiled = numba.njit(**options)(function)
         with suppress(AttributeError):  # Not cached, or the JIT is off.
+            compiled.compile = partial(_without_collecting, compiled.compile)
             files = compiled._cache._cache_file
             files.save = partial(_save_apart, files)
         return cast(Function, compiled)
 
     return compile_lazily
+
+
+def subroutine(*, fastmath: tuple[str, ...] = ()) -> Callable[[Function], Function]:
+    """Compile a function for kernels to call, in half a kernel's time. It cannot allocate.
+
+    Called from Python, it runs as plain Python.
+    """
+    return register_jitable(**_options(fastmath, allocates=False))  # type: ignore[no-any-return]
+
+
+def _options(fastmath: tuple[str, ...], allocates: bool) -> dict[str, Any]:
+    return {
+        "error_model": "numpy",
+        "fastmath": set(fastmath) or False,
+        # A callee's own code and its copy in a cached caller would sum in different orders.
+        "forceinline": "reassoc" in fastmath,
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
+
+
+def _without_collecting(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """The compiler makes so many objects that collecting garbage takes a seventh of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return compile_for(signature)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _save_apart(files: Any, *entry: Any) -> None:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwatch_kernels.borrowing import borrowed
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.intrinsics import borrowed, on_stack
+from spanwatch_kernels.jit import kernel, subroutine
 
 Array = NDArray[Any]
 # A condensed matrix, and whether to square what is read from it.
@@ -22,6 +22,8 @@ Source = tuple[Array, bool]
 SINGLE, COMPLETE, AVERAGE, WEIGHTED, WARD = range(5)
 # Unmerged links further down the chain than this give up their rows.
 LINKS_WITH_ROWS = 8
+FEW, SPARE_ROWS = 600, 6  # For `merge_few`, which is the quickest up to about here.
+_NEVER = np.iinfo(np.int64).max
 # Places in `Chain.counts`.
 LINKS, MERGES, UNMERGED, ROWS_HELD = range(4)
 
@@ -53,7 +55,7 @@ class Chain(NamedTuple):
     merges: Array  # (slots − 1, 3): kept slot, dropped slot, dissimilarity.
 
 
-@kernel()
+@subroutine()
 def merged(
     method: int, to_a: float, to_b: float, between: float, a: float, b: float, other: float
 ) -> float:
@@ -68,14 +70,14 @@ def merged(
     return mean if method > COMPLETE else farther if method == COMPLETE else nearer
 
 
-@kernel()
+@subroutine()
 def _copy(values: Array, squares: bool, out: Array) -> None:
     for k in range(len(values)):
         value = np.float64(values[k])
         out[k] = value * value if squares else value
 
 
-@kernel()
+@subroutine()
 def _read_row(source: Source, slot: int, earlier: Array, row: Array) -> None:
     """Set row[j] = d(slot, j) for all j after `slot`, and for those in `earlier`.
 
@@ -90,7 +92,7 @@ def _read_row(source: Source, slot: int, earlier: Array, row: Array) -> None:
         row[np.uint64(i)] = value * value if squares else value
 
 
-@kernel()
+@subroutine()
 def _pick(values: Array, offset: int, places: Array, squares: bool, out: Array) -> None:
     for k in range(len(places)):
         value = np.float64(values[np.uint64(offset + places[k])])
@@ -143,7 +145,7 @@ def shrink(method: int, source: Source, plan: Round, rows: tuple[int, int], out:
         start += len(sizes)
 
 
-@kernel()
+@subroutine()
 def _merge_rows(
     method: int, row: Array, other: Array, between: float, a: float, b: float, sizes: Array
 ) -> None:
@@ -152,18 +154,18 @@ def _merge_rows(
             row[k] = merged(method, row[k], other[k], between, a, b, sizes[k])
 
 
-@kernel()
+@subroutine()
 def _nearest(row: Array, sizes: Array) -> int:
     """The first live slot with the smallest value."""
     # Floats that are not negative order as their bits do, and an integer minimum vectorises.
-    bits, never = row.view(np.int64), np.iinfo(np.int64).max
-    best, best_start = never, 0
+    bits = row.view(np.int64)
+    best, best_start = _NEVER, 0
     for start in range(0, len(sizes), 256):
         run, live = bits[start : start + 256], sizes[start : start + 256]
-        least = never
+        least = _NEVER
         for k in range(len(live)):
             value = run[k]
-            least = min(least, value if live[k] > 0 else never)
+            least = min(least, value if live[k] > 0 else _NEVER)
         if least < best:
             best, best_start = least, start
     while bits[best_start] != best or sizes[best_start] == 0:
@@ -171,7 +173,7 @@ def _nearest(row: Array, sizes: Array) -> int:
     return best_start
 
 
-@kernel()
+@subroutine()
 def _count_below(slots: Array, slot: int) -> int:
     count = 0
     for k in range(len(slots)):
@@ -179,12 +181,12 @@ def _count_below(slots: Array, slot: int) -> int:
     return count
 
 
-@kernel()
+@subroutine()
 def _contains(slots: Array, slot: int) -> bool:
     return _count_below(slots, slot) != _count_below(slots, slot + 1)
 
 
-@kernel()
+@subroutine()
 def _remove(ascending: Array, slot: int) -> bool:
     rest = ascending[_count_below(ascending, slot) :]
     if len(rest) == 0 or rest[0] != slot:
@@ -194,7 +196,7 @@ def _remove(ascending: Array, slot: int) -> bool:
     return True
 
 
-@kernel()
+@subroutine()
 def _release_row(chain: Chain, slot: int) -> None:
     holders, held, counts = chain.holders, chain.held, chain.counts
     counts[ROWS_HELD] -= 1
@@ -205,7 +207,7 @@ def _release_row(chain: Chain, slot: int) -> None:
     held[place], held[last] = held[last], held[place]
 
 
-@kernel()
+@subroutine()
 def _adopt_row(chain: Chain, slot: int) -> None:
     """Give `slot` the first free row, which holds its dissimilarities to the unmerged slots."""
     rows, holders, held, count = chain.rows, chain.holders, chain.held, chain.counts[ROWS_HELD]
@@ -217,7 +219,7 @@ def _adopt_row(chain: Chain, slot: int) -> None:
     holders[count], chain.counts[ROWS_HELD] = slot, count + 1
 
 
-@kernel()
+@subroutine()
 def _merge(chain: Chain, method: int, a: int, b: int) -> None:
     sizes, rows, holders, held, counts = (
         chain.sizes,
@@ -239,14 +241,13 @@ def _merge(chain: Chain, method: int, a: int, b: int) -> None:
         column[np.uint64(held[place])] = row[np.uint64(holders[place])]
 
 
-@kernel()
+@kernel(allocates=False)
 def advance(chain: Chain, method: int, source: Source, until: int, supplied: int) -> int:
     """Go on until `until` merges are made, and return −1.
 
     With an empty matrix, stop sooner at a slot that needs its row, and return it. Write that to
     the first free row, and call again with the slot as `supplied`, which is otherwise −1.
     """
-    chain, source = borrowed((chain, source))
     sizes, rows, row_of, links, counts = (
         chain.sizes,
         chain.rows,
@@ -285,6 +286,98 @@ def advance(chain: Chain, method: int, source: Source, until: int, supplied: int
     return -1
 
 
+# Agglomeration of few objects, in one call. Their square matrix stays in the processor's cache,
+# so it is kept whole: after each merge, the last cluster moves into the slot that fell free.
+
+
+@subroutine()
+def _spread(matrix: Array, squares: bool, square: Array) -> None:
+    place = 0
+    for i in range(len(square)):
+        later = len(square) - i - 1
+        for k in range(later):
+            value = abs(np.float64(matrix[np.uint64(place + k)]))
+            square[i, np.uint64(i + 1 + k)] = value * value if squares else value
+        for k in range(i):
+            square[i, k] = square[k, i]
+        square[i, i], place = np.inf, place + later
+
+
+@subroutine()
+def _first_least(row: Array) -> Any:
+    """`argmin` of floats that are not negative, in two loops that vectorise."""
+    least: Any = _NEVER
+    first = _NEVER
+    for k in range(len(row)):
+        least = min(least, np.float64(row[k]).view(np.int64))
+    for k in range(len(row)):
+        first = min(first, k if np.float64(row[k]).view(np.int64) == least else _NEVER)
+    return np.uint64(first)
+
+
+@subroutine()
+def _merge_square(square: Array, method: int, a: Any, b: Any, count: int, sizes: Array) -> None:
+    """Merge slot `b` into the earlier `a`, and move the last of `count` slots to `b`."""
+    between, size_a, size_b, last = square[a, b], sizes[a], sizes[b], np.uint64(count - 1)
+    for k in range(count):
+        square[a, k] = merged(method, square[a, k], square[b, k], between, size_a, size_b, sizes[k])
+    for k in range(count):
+        square[k, a] = square[a, k]
+    for k in range(count if b < last else 0):
+        square[k, b] = square[b, k] = square[last, k]
+    square[a, a] = square[b, b] = np.inf
+    sizes[a], sizes[b] = size_a + size_b, sizes[last]
+
+
+@subroutine()
+def _write_tree(method: int, made: Array, places: Array, tree: Array) -> None:
+    """Sort the merges by height. `made` has rows of their two nodes, heights and sizes."""
+    objects = len(tree) + 1
+    for step in range(len(tree)):
+        height, place = made[2, step], 0
+        for other in range(len(tree)):
+            place += (made[2, other] < height) | ((made[2, other] == height) & (other < step))
+        places[step] = place
+        a, b = np.int64(made[0, step]), np.int64(made[1, step])
+        a = a if a < objects else objects + places[a - objects]
+        b = b if b < objects else objects + places[b - objects]
+        tree[place, 0], tree[place, 1], tree[place, 3] = min(a, b), max(a, b), made[3, step]
+        tree[place, 2] = np.sqrt(height) if method == WARD else height
+
+
+@kernel(allocates=False)
+def merge_few(matrix: Array, method: int, room: Array, tree: Array) -> None:
+    """Fill the linkage matrix `tree` of up to `FEW` objects, by a chain of nearest neighbours.
+
+    `room` has `SPARE_ROWS` more rows than there are objects, and at least as many columns.
+    """
+    objects = len(tree) + 1
+    square, sizes, nodes, made = room[:objects], room[objects], room[objects + 1], room[-4:]
+    links, length = on_stack(FEW, np.int64), 0
+    _spread(matrix, method == WARD, square)
+    for slot in range(objects):
+        sizes[slot], nodes[slot] = 1, slot
+    for step in range(objects - 1):
+        count = objects - step
+        if not length:  # A merge of the last slot has nothing to move.
+            links[0], length = count - 1, 1
+        while True:
+            tip, previous = np.uint64(links[length - 1]), np.uint64(links[max(length - 2, 0)])
+            nearest, height = _first_least(square[tip, :count]), square[tip, previous]
+            if height <= square[tip, nearest]:
+                break
+            links[length], length = nearest, length + 1
+        a, b = (tip, previous) if tip < previous else (previous, tip)
+        _merge_square(square, method, a, b, count, sizes)
+        made[0, step], made[1, step] = nodes[a], nodes[b]
+        made[2, step], made[3, step] = height, sizes[a]
+        nodes[a], nodes[b] = objects + step, nodes[count - 1]
+        length -= 2
+        for link in range(length):
+            links[link] = np.int64(b) if links[link] == count - 1 else links[link]
+    _write_tree(method, made, links, tree)
+
+
 # Agglomeration on short lists of neighbours, with no matrix.
 #
 # A cluster lists some others, and all the rest are at least its `floor` away. `merged` grows with
@@ -318,12 +411,12 @@ class Forest(NamedTuple):
     counts: Array
 
 
-@kernel()
+@subroutine()
 def _node_of(other: int) -> int:
     return max(other, ~other)
 
 
-@kernel()
+@subroutine()
 def _refresh(nodes: Array, others: Array, values: Array, method: int, own: int) -> None:
     """Replace the listed clusters that have since merged by what they are now part of."""
     node, stale = nodes[own], False
@@ -357,7 +450,7 @@ def _refresh(nodes: Array, others: Array, values: Array, method: int, own: int) 
     node["stop"] = stop
 
 
-@kernel()
+@subroutine()
 def _compact(forest: Forest) -> None:
     nodes, others, values, counts = forest
     stop = 0
@@ -371,7 +464,7 @@ def _compact(forest: Forest) -> None:
     counts[ENTRIES] = stop
 
 
-@kernel()
+@subroutine()
 def _unite(forest: Forest, method: int, left: int, right: int, height: float) -> int:
     """Merge two clusters whose lists are fresh, and return the new node."""
     nodes, others, values, counts = forest
@@ -416,7 +509,7 @@ def _unite(forest: Forest, method: int, left: int, right: int, height: float) ->
     return own  # type: ignore[no-any-return]
 
 
-@kernel()
+@subroutine()
 def _least(node: Any, others: Array, values: Array, apart_from: int) -> tuple[int, float]:
     """The entry with the least value, or −1 and the floor.
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwatch_kernels.borrowing import borrowed
+from spanwatch_kernels.intrinsics import borrowed
 from spanwatch_kernels.jit import kernel
 
 Array = NDArray[Any]

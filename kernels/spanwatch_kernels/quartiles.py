@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.intrinsics import on_stack
+from spanwatch_kernels.jit import kernel, subroutine
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -21,7 +22,7 @@ def short_window_quartiles(
     for window in range(len(starts)):
         longest = max(longest, stops[window] - starts[window])
     lanes = np.empty(longest * LANES)
-    counts = np.empty(LANES, np.int64)
+    counts = on_stack(LANES, np.int64)
     for first in range(0, len(lower), LANES):
         width = min(LANES, len(lower) - first)
         height = 0
@@ -38,7 +39,7 @@ def short_window_quartiles(
             upper[first + lane] = _quantile(lanes, lane, counts[lane], 0.75)
 
 
-@kernel(inline=True)
+@subroutine()
 def _gather(values: Floats, start: int, stop: int, column: int, lanes: Floats, lane: int) -> int:
     count = 0
     for row in range(start, stop):
@@ -48,7 +49,7 @@ def _gather(values: Floats, start: int, stop: int, column: int, lanes: Floats, l
     return count
 
 
-@kernel()
+@subroutine()
 def _sort_lanes(lanes: Floats, height: int) -> None:
     """Batcher's merge exchange (Knuth, algorithm 5.2.2M): no branch depends on the data."""
     top = 1
@@ -71,7 +72,7 @@ def _sort_lanes(lanes: Floats, height: int) -> None:
         run //= 2
 
 
-@kernel(inline=True)
+@subroutine()
 def _quantile(lanes: Floats, lane: int, count: int, share: float) -> float:
     if count == 0:
         return np.nan

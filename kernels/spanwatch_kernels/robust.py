@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.jit import kernel, subroutine
 
 Floats = NDArray[np.float64]
 
@@ -11,7 +11,7 @@ PROBES = 31  # Readings that place a segment's fences.
 FENCE = 5.0  # In widths of the middle two thirds of the probes.
 
 
-@kernel(inline=True)
+@subroutine()
 def _insert(ordered: Floats, size: int, value: float) -> None:
     while size > 0 and ordered[size - 1] > value:
         ordered[size] = ordered[size - 1]
@@ -96,13 +96,13 @@ def fill_and_weigh(
     covariance is P_mm⁻¹. A dead sensor repeats one pattern of holes, which is inverted once.
     """
     columns = rows.shape[1]
-    holes, inverse, pull = np.full(columns, -1), np.empty((columns, columns)), np.empty(columns)
-    inverted, variances = 0, np.zeros(weights.shape[1])
+    holes, inverse = np.empty(columns, np.int64), np.empty((columns, columns))
+    inverted, variances, pull = 0, np.empty(weights.shape[1]), np.empty(columns)
     for index, row in enumerate(rows):
         count, same = 0, True
         for column in range(columns):
             if np.isnan(row[column]):
-                same &= holes[count] == column
+                same = same and count < inverted and holes[count] == column
                 holes[count], row[column] = column, 0.0
                 count += 1
         if count and not (same and count == inverted):
@@ -156,7 +156,7 @@ def close_holes(series: Floats, steps: Floats, places: Floats, longest: int) -> 
                     series[row, column] += left * gone / whole if inside else left
 
 
-@kernel(inline=True)
+@subroutine()
 def _invert_part(matrix: Floats, picks: NDArray[np.int64], count: int, inverse: Floats) -> None:
     """Gauss-Jordan in place; a positive definite matrix needs no pivoting."""
     for row in range(count):

@@ -8,14 +8,17 @@ infinite where a row is missing. Matrices of `columns` have a row for each time.
 import numpy as np
 from numpy.typing import NDArray
 
+from spanwatch_kernels.intrinsics import on_stack
 from spanwatch_kernels.jit import kernel
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 STATES = 4
+_WITH_LEVEL = STATES + 1
+_PAIRS = _WITH_LEVEL**2
 
 
-@kernel(fastmath=("contract",))
+@kernel(fastmath=("contract",), allocates=False)
 def filter_gains(decay: Floats, sills: Floats, white: Floats, gains: Floats) -> None:
     """Fill each row of `gains` with the Kalman gain, then 1 / the innovation's deviation."""
     # What the readings so far have taken off the states' covariance. Scalars stay in registers.
@@ -83,7 +86,7 @@ def smooth(decay: Floats, gains: Floats, innovations: Floats, energies: Floats) 
         energies[STATES, j] = squares[j]
 
 
-@kernel(fastmath=("contract",))
+@kernel(fastmath=("contract",), allocates=False)
 def precision_traces(decay: Floats, gains: Floats, traces: Floats) -> None:
     """The traces of Σ⁻¹ Eᵢ for each state's correlation matrix Eᵢ, then of Σ⁻¹."""
     n00 = n01 = n02 = n03 = n11 = n12 = n13 = n22 = n23 = n33 = 0.0
@@ -108,30 +111,33 @@ def precision_traces(decay: Floats, gains: Floats, traces: Floats) -> None:
     traces[STATES] = total
 
 
-@kernel(fastmath=("contract",))
+@kernel(fastmath=("contract",), allocates=False)
 def tail_precisions(decay: Floats, gains: Floats, tails: Floats) -> None:
     """Fill `tails[t]`, which weighs (the predicted states, negated; a level) by the rows from t on.
 
     This is the backward pass of de Jong and Penzer (1998), with a lasting level as a fifth state.
     """
-    carried, kept = np.zeros((STATES + 1, STATES + 1)), np.ones(STATES + 1)
-    pull = np.empty(STATES + 1)
+    carried = on_stack(_PAIRS, np.float64)
+    kept, pull = on_stack(_WITH_LEVEL, np.float64), on_stack(_WITH_LEVEL, np.float64)
+    kept[STATES] = 1.0
+    for i in range(_PAIRS):
+        carried[i] = 0.0
     for t in range(len(gains) - 1, -1, -1):
         own = gains[t, STATES] ** 2
-        for i in range(STATES + 1):
+        for i in range(_WITH_LEVEL):
             pull[i] = 0.0
             for j in range(STATES):
-                pull[i] += carried[i, j] * gains[t, j]
+                pull[i] += carried[i * _WITH_LEVEL + j] * gains[t, j]
         for i in range(STATES):
             own += pull[i] * gains[t, i]
             kept[i] = decay[t, i]
-        for i in range(STATES + 1):
-            for j in range(STATES + 1):
-                tail = carried[i, j] - pull[i] - pull[j] + own
-                tails[t, i, j], carried[i, j] = tail, tail * kept[i] * kept[j]
+        for i in range(_WITH_LEVEL):
+            for j in range(_WITH_LEVEL):
+                tail = carried[i * _WITH_LEVEL + j] - pull[i] - pull[j] + own
+                tails[t, i, j], carried[i * _WITH_LEVEL + j] = tail, tail * kept[i] * kept[j]
 
 
-@kernel(fastmath=("contract",))
+@kernel(fastmath=("contract",), allocates=False)
 def ramp_energies(
     times: Floats,
     decay: Floats,
@@ -145,7 +151,8 @@ def ramp_energies(
 
     The filter runs along the slope only; the level part after it is read from `tails`.
     """
-    state = np.ones(STATES + 1)
+    state = on_stack(_WITH_LEVEL, np.float64)
+    state[STATES] = 1.0
     for ramp in range(len(energies)):
         first, last = firsts[ramp], lasts[ramp]
         slope = 1.0 / (times[last] - times[first])
@@ -158,9 +165,9 @@ def ramp_energies(
             a0, a1 = a0 * d0 - gains[t, 0] * d0 * miss, a1 * d1 - gains[t, 1] * d1 * miss
             a2, a3 = a2 * d2 - gains[t, 2] * d2 * miss, a3 * d3 - gains[t, 3] * d3 * miss
         state[0], state[1], state[2], state[3] = a0, a1, a2, a3
-        for i in range(STATES + 1):
+        for i in range(_WITH_LEVEL):
             row = 0.0
-            for j in range(STATES + 1):
+            for j in range(_WITH_LEVEL):
                 row += tails[last, i, j] * state[j]
             energy += state[i] * row
         energies[ramp] = energy
@@ -180,7 +187,7 @@ def hinge_products(times: Floats, columns: Floats, hinges: Floats) -> None:
             hinges[t, j] = hinges[t + 1, j] + elapsed * total[j]
 
 
-@kernel(fastmath=("contract", "reassoc"))
+@kernel(fastmath=("contract", "reassoc"), allocates=False)
 def ramp_products(
     times: Floats, hinges: Floats, firsts: Integers, lasts: Integers, scores: Floats, shared: Floats
 ) -> None:

@@ -40,18 +40,18 @@ def number_merges(merges: Array) -> Array:
     return tree
 
 
-@kernel()
-def cut(children: Array, cluster_counts: Array) -> Array:
-    """For each count, the labels left by the first merges, numbered in order of appearance."""
-    objects = len(children) + 1
-    labels = np.empty((len(cluster_counts), objects), np.int64)
-    for partition, clusters in enumerate(cluster_counts):
-        tops = np.arange(2 * objects - 1)
-        for step in range(objects - clusters - 1, -1, -1):
-            tops[children[step, 0]] = tops[children[step, 1]] = tops[objects + step]
-        numbers, seen = np.zeros(2 * objects - 1, np.int64), 0
-        for i in range(objects):
-            if numbers[tops[i]] == 0:
-                numbers[tops[i]] = seen = seen + 1
-            labels[partition, i] = numbers[tops[i]] - 1
-    return labels
+@kernel(allocates=False)
+def label(children: Array, clusters: int, tops: Array, labels: Array) -> None:
+    """The labels left by the first merges, numbered in order of appearance.
+
+    `tops` starts as each node's own number.
+    """
+    objects = len(labels)
+    for step in range(objects - clusters - 1, -1, -1):
+        tops[children[step, 0]] = tops[children[step, 1]] = tops[objects + step]
+    seen = 0
+    for i in range(objects):
+        top = tops[i]
+        if tops[top] == top:  # From now on, the complement of its cluster's label.
+            tops[top], seen = ~seen, seen + 1
+        labels[i] = ~tops[top]

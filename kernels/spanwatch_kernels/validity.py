@@ -16,7 +16,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.jit import kernel, subroutine
 
 Values = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -28,12 +28,12 @@ LARGEST = 2**63 - 1
 FEW_ATOMS = 8
 
 
-@kernel(inline=True)
+@subroutine()
 def _bits(value: float) -> Any:
     return np.float64(value + 0.0).view(np.int64)  # The addition turns −0.0 into 0.0.
 
 
-@kernel()
+@subroutine()
 def _fill_levels(atom: int, joins: Integers, depth: int, levels: Integers) -> None:
     levels[atom] = depth
     for other in range(atom + 1, len(levels)):
@@ -42,17 +42,18 @@ def _fill_levels(atom: int, joins: Integers, depth: int, levels: Integers) -> No
         levels[other] = min(levels[other + 1], joins[other])
 
 
-@kernel(inline=True)
+@subroutine(fastmath=("reassoc", "contract", "nsz"))
 def _plus(moments: tuple[float, float], value: float, counts: bool) -> tuple[float, float]:
     value = value if counts else 0.0
     return moments[0] + value, moments[1] + value * value
 
 
-@kernel(fastmath=("reassoc", "contract", "nsz"))
+@subroutine(fastmath=("reassoc", "contract", "nsz"))
 def _add_row(row: Values, atoms: Integers, sums: Floats, moments: Floats) -> None:
     """Add `row` to `sums`, and write its sum and sum of squares over each atom in `moments`."""
     if len(moments) > FEW_ATOMS:
-        moments[:] = 0.0
+        for place in range(len(moments)):
+            moments[place, 0] = moments[place, 1] = 0.0
         for j in range(len(row)):
             value, atom = np.float64(row[j]), uint64(atoms[j])
             sums[j] += value
@@ -68,11 +69,11 @@ def _add_row(row: Values, atoms: Integers, sums: Floats, moments: Floats) -> Non
         c, d = _plus(c, value, atom == 2), _plus(d, value, atom == 3)
         e, f = _plus(e, value, atom == 4), _plus(f, value, atom == 5)
         g, h = _plus(g, value, atom == 6), _plus(h, value, atom == 7)
-    for place, (total, squares) in enumerate((a, b, c, d, e, f, g, h)):
-        moments[place, 0], moments[place, 1] = total, squares
+    for place in range(FEW_ATOMS):
+        moments[place, 0], moments[place, 1] = (a, b, c, d, e, f, g, h)[place]
 
 
-@kernel()
+@subroutine()
 def _widen(row: Values, extremes: Integers) -> None:
     lowest, floor, highest = extremes[0], extremes[1], extremes[2]
     for j in range(len(row)):
@@ -120,10 +121,11 @@ def sum_clusters(by_atom: Floats, by_level: Floats, nesting: Nesting, out: Float
     atom_of, joins, depth = nesting
     atoms, objects = by_atom.shape
     cluster_of = np.empty(atoms, np.int64)
-    sums, own, nearest = np.zeros(objects), np.empty(objects), np.empty(objects)
+    sums, own, nearest = np.empty(objects), np.empty(objects), np.empty(objects)
     cluster = 0
     for partition in range(depth):
-        nearest[:] = np.inf
+        for i in range(objects):
+            sums[i], nearest[i] = 0.0, np.inf
         for atom in range(atoms):
             cluster_of[atom] = cluster
             members = 0
@@ -153,7 +155,7 @@ def sum_clusters(by_atom: Floats, by_level: Floats, nesting: Nesting, out: Float
                 out[4, cluster_of[atom]] += by_level[atom, level, 0]
 
 
-@kernel()
+@kernel(allocates=False)
 def count_codes(values: Values, floor: int, low: int, shift: int, counts: Integers) -> None:
     """Count the codes in bins of width 2^`shift` that start at `low`."""
     for j in range(len(values)):
@@ -190,7 +192,7 @@ def scatter_keys(
                 keys[uint64(cursor)] = code << level_bits | levels[uint64(others[j])]
 
 
-@kernel()
+@kernel(allocates=False)
 def tally_keys(keys: Integers, level_bits: int, tally: Integers) -> None:
     """Add up sorted keys by level, in three rows of `tally`.
 
@@ -219,11 +221,12 @@ def tally_keys(keys: Integers, level_bits: int, tally: Integers) -> None:
         start = stop
 
 
-@kernel(fastmath=("reassoc",))
-def sum_keys(keys: Integers, edges: Integers, coding: tuple[int, int, int, int]) -> Floats:
-    """The sum of the dissimilarities behind the keys between each two `edges`."""
+@kernel(fastmath=("reassoc",), allocates=False)
+def sum_keys(
+    keys: Integers, edges: Integers, coding: tuple[int, int, int, int], sums: Floats
+) -> None:
+    """Fill `sums` with those of the dissimilarities behind the keys between each two `edges`."""
     floor, low, _, level_bits = coding
-    sums = np.zeros(len(edges) - 1)
     for part in range(len(sums)):
         run = keys[edges[part] : edges[part + 1]]
         total = 0.0
@@ -231,4 +234,3 @@ def sum_keys(keys: Integers, edges: Integers, coding: tuple[int, int, int, int])
             code = (run[j] >> level_bits) + low
             total += np.int64(code + floor if code else 0).view(np.float64)
         sums[part] = total
-    return sums

@@ -1,4 +1,7 @@
+import gc
+
 import pytest
+from numba.core.errors import TypingError
 
 from spanwatch_kernels.jit import kernel
 
@@ -15,3 +18,17 @@ def test_a_renamed_attribute_of_numbas_cache_costs_only_the_cache(monkeypatch, t
 
     assert double(21) == 42
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
+    gc.enable() if collecting else gc.disable()
+    try:
+        halve = kernel(cache=False)(lambda value: value / 2)
+        assert halve(1) == 0.5
+        with pytest.raises(TypingError):
+            halve(None)
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

@@ -66,6 +66,7 @@ def work_after_warming_up():
             trees(np.zeros((2, 1)), dtype, None)
             trees(rng.integers(0, 3, (400, 2)), dtype, "400kB")
             trees(1.02 ** np.arange(300), dtype, "200kB")
+            trees(rng.random((700, 2)), dtype, None)
             trees(rng.random((2600, 2)), dtype, None)
         sw.reduct(rng.integers(0, 2**40, (70_000, 3)), rng.integers(0, 2, 70_000))
         sw.rough.kmeans_1d(rng.random(5000), 7)
@@ -144,7 +145,7 @@ def work_without_writing():
 
     for folder in (Path.home(), Path(trees.__file__).parent):
         assert not os.access(folder, os.W_OK, effective_ids=True)
-    assert trees.cut.stats.cache_path is None
+    assert trees.label.stats.cache_path is None
     assert sw.cut([[0, 2, 1, 2], [1, 3, 2, 3]], 2).tolist() == [0, 1, 0]
     assert all(getattr(sw, name) for name in ("detect", "Monitor", "read_record", "warm_up"))
 

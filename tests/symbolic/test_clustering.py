@@ -18,6 +18,7 @@ from spanwatch.symbolic.distances import interval_pairs
 from spanwatch.symbolic.pairs import StoredPairs, pair_count, row_offset
 from spanwatch_kernels import linkage as kernels
 from spanwatch_kernels import neighbours, trees
+from spanwatch_kernels.jit import kernel
 from tests.symbolic.strategies import chain_like_intervals, random_intervals
 
 
@@ -61,7 +62,7 @@ def test_a_small_budget_changes_nothing(method, objects, bytes_per_object, metri
 )
 def test_keeps_within_its_budget_and_equals_scipy(method, bounds):
     budget = 4_000_000 + 3 * bounds[0].nbytes
-    sw.cluster_intervals(bounds[0][:300], bounds[1][:300], method, "100kB")  # Compiles.
+    sw.cluster_intervals(*bounds, method, budget)  # Compiles.
     tracemalloc.start()
     found = sw.cluster_intervals(*bounds, method, budget, workers=2)
     peak = tracemalloc.get_traced_memory()[1]
@@ -134,5 +135,5 @@ def test_places_in_a_stored_matrix_past_two_to_the_32(tmp_path):
     pairs = StoredPairs(np.asarray(sparse))
     assert pairs.tile(range(row + 5, row + 6), range(row, row + 2)).tolist() == [[7, 0]]
     read = np.zeros(objects)
-    kernels._read_row((pairs.matrix, True), row + 5, np.array([row]), read)
+    kernel(cache=False)(kernels._read_row)((pairs.matrix, True), row + 5, np.array([row]), read)
     assert read[row] == read.sum() == 49

@@ -193,3 +193,30 @@ def test_prototypes_are_mean_bounds_in_label_order():
         prototypes([0, 1], [1, 2], [0])
     with pytest.raises(sw.InputError, match=r"labels\[1\] is missing"):
         prototypes([0, 1], [1, 2], [0, np.nan])
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("variables", [3, 4, 9])
+def test_blocks_across_the_edges_of_tiles_equal_the_formula(variables, dtype):
+    lower, upper = random_intervals(790, variables)
+    apart = abs(lower[:, None] - lower) + abs(upper[:, None] - upper)
+    square = np.sqrt(((apart / 2 / (upper.max(axis=0) - lower.min(axis=0))) ** 2).mean(axis=2))
+    pairs, tolerance = interval_pairs(lower, upper, dtype=dtype), 100 * np.finfo(dtype).eps
+    for rows in (range(789), range(1, 2), range(3, 262), range(250, 519)):
+        expected = np.concatenate([square[row, row + 1 :] for row in rows])
+        assert_allclose(pairs.rows(rows), expected, atol=tolerance)
+        for columns in (range(256), range(5, 790)):
+            assert_allclose(pairs.tile(rows, columns), square[rows][:, columns], atol=tolerance)
+
+
+@pytest.mark.compiled
+def test_one_bad_pair_is_found_in_the_middle_of_a_large_matrix():
+    def bad_once(a_lower, a_upper, b_lower, b_upper):
+        return -1.0 if a_lower * b_lower == 5 * 401 else 1.0
+
+    points = np.zeros((2000, 4))
+    points[[5, 401], 2] = 5, 401
+    points[[0, 1], 2] = -1, 1000  # The extremes, which the check of symmetry looks at.
+    with pytest.raises(sw.InputError, match=r"negative: phi\(5.0, 5.0, 401.0, 401.0\)"):
+        sw.interval_distances(points, points, sw.Dissimilarity(bad_once))

@@ -7,9 +7,10 @@ from scipy.cluster import hierarchy
 
 import spanwatch as sw
 from spanwatch.reference import linkage as reference
-from spanwatch.symbolic import METHODS, agglomeration
+from spanwatch.symbolic import METHODS
 from spanwatch.symbolic.agglomeration import matrix
 from spanwatch.symbolic.pairs import pair_count
+from spanwatch_kernels.linkage import FEW
 from tests.symbolic.strategies import (
     assert_minimal,
     awkward_intervals,
@@ -21,14 +22,15 @@ each_method = pytest.mark.parametrize("method", METHODS)
 
 
 def every_way(distances, method):
-    """The trees by the chain, by rounds (or passes), and under the smallest budget."""
+    """The trees in one call, by the chain, by rounds (or passes), and under the least budget."""
     objects = (1 + int(np.sqrt(8 * len(distances) + 1))) // 2
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("spanwatch.symbolic.tree.FEW", 0)
+        by_chain = sw.linkage(distances, method)
         patch.setattr(matrix, "_FEWEST_FOR_A_ROUND", 3)
-        patch.setattr(agglomeration, "_FEW_OBJECTS", 0)
         by_rounds = sw.linkage(distances, method)
     bounded = sw.linkage(distances, method, memory=64 * objects)
-    return sw.linkage(distances, method), by_rounds, bounded
+    return sw.linkage(distances, method), by_chain, by_rounds, bounded
 
 
 @each_method
@@ -86,6 +88,15 @@ def test_single_linkage_of_many_groups_with_ties():
     distances = sw.interval_distances(points, points)
     found, expected = sw.linkage(distances, "single"), hierarchy.linkage(distances, "single")
     assert_array_equal(hierarchy.cophenet(found), hierarchy.cophenet(expected))
+
+
+@each_method
+@pytest.mark.compiled
+@pytest.mark.parametrize("objects", [FEW - 1, FEW, FEW + 1])
+def test_equals_scipy_on_both_sides_of_the_limit_of_one_call(method, objects):
+    for bounds in (random_intervals(objects, seed=4), chain_like_intervals(objects)):
+        distances = sw.interval_distances(*bounds)
+        assert_allclose(sw.linkage(distances, method), hierarchy.linkage(distances, method))
 
 
 def test_every_kind_of_array_gives_the_same_tree():

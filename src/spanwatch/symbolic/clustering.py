@@ -16,8 +16,7 @@ from spanwatch.symbolic.distances import interval_pairs
 from spanwatch.symbolic.indexes import Dispersion, Scores, assess, index_names, least_memory
 from spanwatch.symbolic.metrics import Metric
 from spanwatch.symbolic.pairs import ObjectPairs, StoredPairs, Values, pair_count
-from spanwatch.symbolic.tree import METHODS, build_tree, cluster_counts
-from spanwatch_kernels import trees as kernels
+from spanwatch.symbolic.tree import METHODS, build_tree, cluster_counts, cut_children
 
 ONE_PASS_INDEXES = (
     "silhouette",
@@ -128,7 +127,7 @@ def cluster_intervals(
         distances = intervals.condensed(workers)
         pairs, budget = StoredPairs(distances), budget - matrix_bytes
     tree = build_tree(pairs, method, budget, workers)
-    labels = kernels.cut(tree[:, :2].astype(np.int64), counts)
+    labels = cut_children(tree[:, :2].astype(np.int64), counts)
     if names or pairs.stored:
         scores, dispersion = assess(pairs, labels, names, workers, max(budget, index_bytes))
     else:  # The sums take a pass over all pairs, which the tree may have done without.

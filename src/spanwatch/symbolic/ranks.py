@@ -170,7 +170,7 @@ class _Sorter:
             kernels.tally_keys(keys, self._level_bits, by_level)
             first, last = marks.searchsorted((start + 1, stop)).tolist()
             stretches = marks[first - 1 : last + 1].clip(start, stop) - start
-            return by_level, first - 1, kernels.sum_keys(keys, stretches, coding)
+            return by_level, first - 1, _sum_keys(keys, stretches, coding)
 
         starts = edges[edges.searchsorted(np.arange(0, edges[-1], _RUN_KEYS))].tolist()
         runs = list(pairwise(sorted({*starts, int(edges[-1])})))
@@ -184,5 +184,11 @@ class _Sorter:
             cursor = np.zeros(1, np.int64)
             self._scatter(coding, band, cursor)
             by_level += np.bincount(self._keys[: cursor[0]], minlength=self._levels)
-        (value,) = kernels.sum_keys(np.zeros(1, np.int64), np.arange(2), coding)
+        (value,) = _sum_keys(np.zeros(1, np.int64), np.arange(2), coding)
         self._ranks.add_tied(by_level, value)
+
+
+def _sum_keys(keys: Integers, edges: Integers, coding: Coding) -> Floats:
+    sums = np.empty(len(edges) - 1)
+    kernels.sum_keys(keys, edges, coding, sums)
+    return sums

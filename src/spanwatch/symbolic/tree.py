@@ -14,6 +14,7 @@ from spanwatch.core.threads import worker_count
 from spanwatch.symbolic.agglomeration import Plan, agglomerate
 from spanwatch.symbolic.pairs import ObjectPairs, StoredPairs
 from spanwatch_kernels import trees as kernels
+from spanwatch_kernels.linkage import FEW, SPARE_ROWS, merge_few
 
 METHODS = ("single", "complete", "average", "weighted", "ward")
 
@@ -64,7 +65,14 @@ def linkage(
 
 def build_tree(pairs: ObjectPairs, method: str, budget: float, workers: int | None) -> Floats:
     """The linkage matrix of valid pairs, allocating at most `budget` bytes."""
-    merges = agglomerate(pairs, Plan(METHODS.index(method), budget, worker_count(workers)))
+    code, objects, workers = METHODS.index(method), pairs.objects, worker_count(workers)
+    # An odd number of cache lines a row spreads each column over the cache.
+    rows, columns = objects + SPARE_ROWS, 8 * (-(-objects // 8) | 1)
+    if objects <= FEW and pairs.stored and 8 * rows * columns <= budget:
+        tree = np.empty((objects - 1, 4))
+        merge_few(pairs.condensed(), code, np.empty((rows, columns)), tree)
+        return tree
+    merges = agglomerate(pairs, Plan(code, budget, workers))
     return kernels.number_merges(merges.take(merges[:, 2].argsort(kind="stable"), axis=0))
 
 
@@ -90,8 +98,16 @@ def cut(tree: ArrayLike, clusters: int | Iterable[int]) -> Integers:
     """
     children = _children(as_floats(tree, "tree", ndim=2))
     counts = cluster_counts(clusters, len(children) + 1)
-    labels = kernels.cut(children, counts.ravel())
+    labels = cut_children(children, counts.ravel())
     return labels if counts.ndim else labels[0]
+
+
+def cut_children(children: Integers, counts: Integers) -> Integers:
+    """`cut`, for the checked first two columns of a tree."""
+    labels, nodes = np.empty((len(counts), len(children) + 1), np.int64), 2 * len(children) + 1
+    for clusters, row in zip(counts.tolist(), labels, strict=True):
+        kernels.label(children, clusters, np.arange(nodes), row)
+    return labels
 
 
 def cluster_counts(clusters: int | Iterable[int], objects: int) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from spanwatch.symbolic import (
     validity,
 )
 
-_LARGE = 2500  # Objects. From here a matrix is merged in rounds.
+_MIDDLING, _LARGE = 1000, 2500  # Objects, whose matrices are merged by a chain and in rounds.
 
 
 def warm_up() -> None:
@@ -63,6 +63,7 @@ def _metrics(dtype: str) -> None:
 def _trees(dtype: str) -> None:
     """Each way to a tree, at the least size that takes it."""
     lower = np.random.default_rng(0).random((_LARGE, 1))
+    linkage(interval_distances(lower[:_MIDDLING], lower[:_MIDDLING], dtype=dtype), "ward")
     distances = interval_distances(lower, lower, dtype=dtype)
     linkage(distances, "ward")
     linkage(distances, "single")

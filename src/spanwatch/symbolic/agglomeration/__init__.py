@@ -16,17 +16,13 @@ from spanwatch_kernels.trees import raise_to_parts
 
 __all__ = ["Plan", "agglomerate"]
 
-# Up to here, one call of the chain's kernel beats several passes.
-_FEW_OBJECTS = 128
-
 
 def agglomerate(pairs: ObjectPairs, plan: Plan) -> Floats:
     """All merges, in an order that a stable sort by height turns into the tree's."""
     plan.require_room(pairs.objects)
-    fits = pairs.stored and chain_bytes(pairs.objects) <= plan.budget
-    if plan.method == SINGLE and not (fits and pairs.objects <= _FEW_OBJECTS):
+    if plan.method == SINGLE:
         return spanning_tree(pairs, plan)
-    if fits:
+    if pairs.stored and chain_bytes(pairs.objects) <= plan.budget:
         merges = merge_matrix(pairs, np.ones(pairs.objects), plan, squares=plan.method == WARD)
     else:
         merges = merge_bounded(pairs, plan)
