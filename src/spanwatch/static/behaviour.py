@@ -23,6 +23,7 @@ _SERIES = (
     "rate_uncertainty",
     "season",
     "shared",
+    "declared",
 )
 
 
@@ -64,7 +65,7 @@ class Behaviour(Result):
         The model's value, and the half-width within which 95% of the means should lie. It is
         `reversible + irreversible`; with a reference period, what that period predicts.
     reversible : array
-        `level + season + shared`, plus all of `by_load`.
+        `level + season + shared + declared`, plus all of `by_load`.
     irreversible, uncertainty : array
         The movement since the sensor's first reading, and one standard deviation of it.
     rate, rate_uncertainty : array
@@ -73,6 +74,8 @@ class Behaviour(Result):
         The reading at the start, under average loads.
     season, shared : array
         The yearly and daily cycles; and unmeasured weather, as the other sensors show it.
+    declared : array
+        The steps at known events, such as a new zero. They are no movement of the structure.
     by_load : dict of str to array
         What each load explains, about its mean.
     loads : dict of str to array of (times,)
@@ -94,6 +97,7 @@ class Behaviour(Result):
     level: Floats
     season: Floats
     shared: Floats
+    declared: Floats
     by_load: dict[str, Floats]
     loads: dict[str, Floats]
     reference: NDArray[np.bool_]

@@ -20,7 +20,6 @@ from spanwatch.records.stamps import spell_duration
 from spanwatch.records.units import quantity_of
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.assessment import assess, check_rate
-from spanwatch.static.alarm.averaging import average
 from spanwatch.static.alarm.review.breaches import find_breaches
 from spanwatch.static.alarm.slots import Grid, SlotCollector
 from spanwatch.static.alarm.verdict import inconclusive
@@ -157,7 +156,7 @@ def _judged(result: Detection, screened: Screened, slots: Block, grid: Grid) -> 
         if not screened.start <= np.asarray(event.time).astype(np.int64) <= screened.end:
             notes.append(Note("event", f"the event at {to_json(event.time)} is outside the record"))
     result = replace(result, notes=(*result.notes, *notes))
-    result = assess(result, average(slots, sensors, grid))
+    result = assess(result, slots, grid)
     thin = grid.under_a_day and max(screened.readings[:sensors]) < tuning.FEWEST_FAST_READINGS
     if thin and all(change.tolerated for change in result.changes):
         span = spell_duration(screened.end - screened.start + screened.step)

@@ -1,24 +1,25 @@
 """The alarm, from block means to a verdict."""
 
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 
 import numpy as np
 
 from spanwatch.core.arrays import Booleans
 from spanwatch.core.errors import InputError
+from spanwatch.records.blocks import Block
 from spanwatch.records.events import declare
 from spanwatch.records.source import Note
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import analyse
-from spanwatch.static.alarm.averaging import Averages
+from spanwatch.static.alarm.averaging import Averages, average
 from spanwatch.static.alarm.reporting import Reporter
-from spanwatch.static.alarm.review.decomposition import behaviour_of
 from spanwatch.static.alarm.review.forecasts import forecasts_of
+from spanwatch.static.alarm.review.judging import against_reference
 from spanwatch.static.alarm.review.reference import reference_rows
 from spanwatch.static.alarm.review.tolerance import with_tolerance
 from spanwatch.static.alarm.sizing import smallest_steps
+from spanwatch.static.alarm.slots import Grid
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.findings import Detection
 
@@ -32,9 +33,10 @@ def check_rate(false_alarm_rate: float) -> float:
     return float(false_alarm_rate)
 
 
-def assess(result: Detection, averages: Averages) -> Detection:
-    """`result`, with all that the alarm finds in the `averages` of its sensors and loads."""
+def assess(result: Detection, slots: Block, grid: Grid) -> Detection:
+    """`result`, with all that the alarm finds in the `slots` of its sensors and loads."""
     names, count = np.array(result.sensors + result.loads, dtype=object), len(result.sensors)
+    averages = average(slots, count, grid)
     usable, notes = _usable(averages, names.tolist())
     sensors, loads = (
         tuple(names[part][usable[part]]) for part in (slice(count), slice(count, None))
@@ -47,8 +49,9 @@ def assess(result: Detection, averages: Averages) -> Detection:
     reference = reference_rows(result.reference, averages)
     analysis = analyse(averages, loads, events, result.false_alarm_rate)
     reporter = Reporter(analysis, sensors, loads, result.members)
-    decompose = partial(behaviour_of, reporter, reference)
+    decompose = reporter.decomposer(reference)
     changes, remarks = reporter.changes()
+    changes, cautions = against_reference(changes, analysis, decompose)
     trends = reporter.trends()
     if averages.grid.under_a_day:
         message = "too short to tell slow movement from weather, unless it is gross"
@@ -56,21 +59,22 @@ def assess(result: Detection, averages: Averages) -> Detection:
     for sensor in np.flatnonzero(averages.lone):
         message = f"the last reading of {sensors[sensor]} stands out; one is too few to judge"
         remarks.append(Note("recent", message, sensors[sensor]))
-    return concluded(
-        replace(
-            result,
-            sensors=sensors,
-            loads=loads,
-            changes=with_tolerance(changes, trends, result.tolerance),
-            trends=trends,
-            excursions=reporter.excursions(),
-            decompose=decompose,
-            forecasts=forecasts_of(reporter, decompose(), result.limits) if result.limits else (),
-            detectable=dict(zip(sensors, smallest_steps(analysis).tolist(), strict=True)),
-            notes=(*result.notes, *notes, *remarks),
-            evidence=reporter.evidence(),
-        )
+    result = replace(
+        result,
+        sensors=sensors,
+        loads=loads,
+        changes=with_tolerance(changes, trends, result.tolerance),
+        trends=trends,
+        excursions=reporter.excursions(),
+        decompose=decompose,
+        detectable=dict(zip(sensors, smallest_steps(analysis).tolist(), strict=True)),
+        notes=(*result.notes, *notes, *remarks, *cautions),
+        evidence=reporter.evidence(),
     )
+    by_name = {
+        name: slots._replace(values=one) for name, one in zip(names, slots.values.T, strict=True)
+    }
+    return concluded(replace(result, forecasts=forecasts_of(result, decompose, averages, by_name)))
 
 
 def _usable(averages: Averages, names: list[str]) -> tuple[Booleans, list[Note]]:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.core.results import to_json
 from spanwatch.records.source import Note
 from spanwatch.static.alarm import tuning
@@ -14,6 +16,8 @@ from spanwatch.static.alarm.analysis import Analysis
 from spanwatch.static.alarm.dating import Moment, end_of, moment_of, onset_of
 from spanwatch.static.alarm.episodes import Episode, episodes_of
 from spanwatch.static.alarm.excursions import Departure
+from spanwatch.static.alarm.review.courses import courses_of
+from spanwatch.static.alarm.review.decomposition import Decomposer
 from spanwatch.static.alarm.review.members import rank_members
 from spanwatch.static.alarm.series import increments, quantile, robust_scale
 from spanwatch.static.alarm.shifts import Shifts, attribute
@@ -52,10 +56,33 @@ class Reporter:
 
     def changes(self) -> tuple[tuple[Change, ...], list[Note]]:
         """The changes, and notes on the movements that are none."""
-        told = [self._change(episode, shifts) for episode, shifts in self.episodes]
+        told = self._told
         changes = sorted((one for one, _ in told if one), key=lambda change: change.row)
         numbered = tuple(replace(change, id=number) for number, change in enumerate(changes, 1))
         return numbered, [note for _, note in told if note]
+
+    @cached_property
+    def _told(self) -> list[tuple[Change | None, Note | None]]:
+        return [self._change(episode, shifts) for episode, shifts in self.episodes]
+
+    def decomposer(self, reference: Booleans) -> Decomposer:
+        """What makes the behaviour, without the bulk of the analysis."""
+        averages = self.analysis.averages
+        lasting = [bool(one) or not note or note.kind != "load step" for one, note in self._told]
+        courses = courses_of(self.analysis, self.episodes, lasting, self.steady[0])
+        return Decomposer(
+            times=self._block_times,
+            measured=averages.blocks.values,
+            courses=dict(zip(self.sensors, courses, strict=True)),
+            loads=dict(zip(self.loads, averages.loads.T, strict=True)),
+            reference=reference,
+            blocks_a_year=self.blocks_a_year,
+        )
+
+    @property
+    def _block_times(self) -> NDArray[Any]:
+        blocks, grid = self.analysis.averages.blocks, self.analysis.averages.grid
+        return blocks.ticks.astype("datetime64[us]") if grid.has_clock else blocks.rows
 
     def _change(self, episode: Episode, shifts: Shifts) -> tuple[Change | None, Note | None]:
         analysis, averages = self.analysis, self.analysis.averages
@@ -209,10 +236,7 @@ class Reporter:
             np.nan_to_num(self.steady[0].size) @ self.analysis.mixing.weights,
         )
         own = ((residuals + moved + steady) / noise)[:, :sensors]
-        stamps = averages.blocks.ticks.astype("datetime64[us]")
-        return Evidence(
-            stamps if averages.grid.has_clock else averages.blocks.rows, averages.blocks.values, own
-        )
+        return Evidence(self._block_times, averages.blocks.values, own)
 
     @cached_property
     def _residuals(self) -> tuple[Floats, Floats]:

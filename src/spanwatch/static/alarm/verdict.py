@@ -1,5 +1,6 @@
 """The verdict, and the sentence that says it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -88,8 +89,9 @@ def _sizes(finding: Change | Trend, result: Detection) -> str:
         f"{name} {finding.shift[name]:+.3g} {result.units.get(name, '')}".rstrip()
         for name in finding.sensors[:_MOST_NAMED]
     ]
+    sized = sum(not math.isnan(shift) for shift in finding.shift.values())
     unnamed = len(finding.sensors) > _MOST_NAMED or (
-        len(amounts) == 1 and not finding.single_sensor
+        len(amounts) == 1 and not finding.single_sensor and sized > 1
     )
     return ", ".join(amounts) + " and others" * unnamed
 

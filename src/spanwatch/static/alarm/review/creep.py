@@ -1,0 +1,184 @@
+"""The law by which a movement speeds up, and whether it runs away.
+
+Voight's law, v' = A v^α, has an inverse velocity that falls straight to zero for α = 2. With α = 1
+the movement is exponential and with α = 0 its acceleration is steady, and neither runs away. The
+laws are fitted to the readings themselves, beside the season, the loads and the noise, because the
+inverse of a noisy velocity is biased.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from spanwatch.core.arrays import Floats
+from spanwatch.static.alarm.model import Fit, fit
+from spanwatch.static.alarm.review import regression
+from spanwatch.static.alarm.review.courses import Course
+from spanwatch.static.alarm.scan import score_columns
+from spanwatch.static.alarm.terms import RATE
+
+RUNAWAY, _OTHER_LAWS = 2, (1, 0)
+_PLAIN = 16.0  # The deviance that a curve must save on a straight new rate.
+_SECOND_RATE = 6.0  # What two new rates must save on a curve, for their freedom.
+_AS_GOOD = 1.5  # By which another law may beat the runaway; true creep seldom loses by more.
+_UNDERSTATED = (
+    1.4  # The doubts take the noise as known, and are this much too small on known creep.
+)
+_MOST_DOUBT = 0.7  # Of the log of the time left: a factor of four either way, at 95%.
+_FEWEST_ROWS = 8  # Of the curve: two for each of its parameters, and two more.
+_ROUNDS = 8
+_NUDGE = 1e-4
+
+
+def travel(ahead: Floats, growth: Floats | float, law: int) -> Floats:
+    """The movement over `ahead` blocks at a speed that is 1 now, and grows by `growth` a block."""
+    grown = np.asarray(growth * ahead)
+    if law == RUNAWAY:
+        grown = -np.log1p(-grown.clip(max=1.0 - 1e-15))
+    elif law == 1:
+        grown = np.expm1(grown.clip(max=100.0))
+    else:
+        grown = 0.5 * (1.0 + grown.clip(-1.0)) ** 2 - 0.5
+    return np.asarray(grown / growth)
+
+
+class Curve(NamedTuple):
+    """A law, fitted. The runaway is 1 / `growth` blocks after the last reading.
+
+    speed, speed_doubt: at that reading, in the sensor's units a block, and one deviation of it.
+    doubt: the deviation of the log of `growth`. rows: the readings that it spans.
+    """
+
+    law: int
+    growth: float
+    doubt: float
+    speed: float
+    speed_doubt: float
+    deviance: float
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Creep:
+    """A sensor's movement that goes on at its last reading.
+
+    still: its fit without that movement, under the noise that is left with it.
+    past: each row's time less that of the last reading. span: about how long it has gone on.
+    """
+
+    still: Fit
+    past: Floats
+    span: float
+
+    @classmethod
+    def of(cls, course: Course) -> "Creep | None":
+        """None where the alarm found no movement that goes on."""
+        channel = course.own or course.channel
+        times, last = channel.timeline.times, np.flatnonzero(channel.read)[-1]
+        going = [one.change for one in course.outlines if one.goes_on(last)]
+        if not going:
+            return None
+        first = min(first for first, _ in going)
+        kept, dropped = list[Floats](), list[Floats]()
+        for one in course.outlines:
+            part_of_it = one.change in going or (one.speed.any() and one.last >= first)
+            (dropped if part_of_it else kept).append(one.progress)
+        channel = regression.moving(channel, kept)
+        whole = regression.moving(channel, dropped)
+        moving = regression.settled(regression.rescaled(whole, channel.scale * channel.values))
+        still = fit(replace(moving.channel, declared=channel.declared), (), moving.variances, 0)
+        return cls(still, (times - times[last]).clip(max=0.0), times[last] - times[first])
+
+    @cached_property
+    def runaway(self) -> Curve:
+        """The best curve whose inverse velocity falls to zero."""
+        return self._fitted(RUNAWAY)
+
+    @cached_property
+    def best(self) -> Curve | None:
+        """The runaway unless another law is plainly better; None if it does not plainly curve."""
+        runaway = self.runaway
+        if runaway.rows < _FEWEST_ROWS or self._straight() < runaway.deviance:
+            return None
+        other = min(map(self._fitted, _OTHER_LAWS), key=lambda one: one.deviance)
+        return other if other.deviance < runaway.deviance - _AS_GOOD else runaway
+
+    @property
+    def runs_away(self) -> bool:
+        """Whether the readings support a time of runaway."""
+        dated = self.runaway.doubt < _MOST_DOUBT and self.runaway.growth * self.span > 0.5
+        return dated and self.best is self.runaway
+
+    def _columns(self, law: int, logs: Floats) -> Floats:
+        """Curves from 0 to 1, for each row of `logs`: the logs of their duration and growth."""
+        duration, growth = np.exp(np.atleast_2d(logs).clip(-30.0, 30.0)).T
+        moved = travel(np.maximum(self.past[:, None], -duration), growth, law)
+        return np.asarray(1.0 - moved / moved[0])
+
+    def _placed(self, law: int, still: Fit, starts: Floats) -> Floats:
+        """The likeliest logs, from the best of `starts`."""
+
+        def cost(logs: Floats) -> Floats:
+            return -(score_columns(still, self._columns(law, logs)).z ** 2)
+
+        start = starts[cost(starts).argmin()]
+        simplex = start + 0.1 * np.eye(3, 2)
+        options = {"initial_simplex": simplex, "xatol": 3e-3, "fatol": 0.03, "maxfev": 200}
+        found = minimize(lambda logs: cost(logs)[0], start, method="Nelder-Mead", options=options)
+        return np.asarray(found.x)
+
+    def _durations(self, count: int) -> Floats:
+        return np.log(np.geomspace(0.3 * self.span, min(6.0 * self.span, -self.past[0]), count))
+
+    def _with(self, columns: Floats, before: Fit, rounds: int) -> Fit:
+        channel = regression.moving(self.still.channel, [columns])
+        return fit(channel, (), before.variances, rounds)
+
+    def _straight(self) -> float:
+        """The least cost of one straight new rate, or two: deviance, and what a curve must save."""
+        durations = np.geomspace(2.0, min(6.0 * self.span, -self.past[0]), 120)
+        rates = (1.0 + self.past[:, None] / durations).clip(0.0)
+
+        def likeliest(beside: list[int]) -> int:
+            scores = score_columns(self._with(rates[:, beside], self.still, 0), rates)
+            return int(np.abs(scores.z).argmax())
+
+        one = two = [likeliest([])]
+        for _ in range(6):
+            two = [two[-1], likeliest(two[-1:])]
+        return min(
+            self._with(rates[:, chosen], self.still, 2 * _ROUNDS).deviance + cost
+            for chosen, cost in ((one, -_PLAIN), (two, _SECOND_RATE))
+        )
+
+    def _fitted(self, law: int) -> Curve:
+        growths = np.log(np.geomspace(0.3, 100.0, 10) / self.span)
+        logs = np.stack(np.meshgrid(self._durations(14), growths), axis=-1).reshape(-1, 2)
+        one = self.still
+        for _ in range(2):
+            logs = self._placed(law, fit(self.still.channel, (), one.variances, 0), logs)[None]
+            one = self._with(self._columns(law, logs), one, _ROUNDS)
+        # The curve's derivatives, as free columns, give the doubt of its parameters.
+        near = logs + _NUDGE * np.eye(3, 2, -1)
+        columns = self._columns(law, near)
+        speeds = -1.0 / travel(
+            np.maximum(self.past[0], -np.exp(near[:, 0])), np.exp(near[:, 1]), law
+        )
+        for series in (columns.T, speeds):
+            series[1:] = (series[1:] - series[0]) / _NUDGE
+        wide, height = self._with(columns, one, 0), one.coefficients[-1]
+        steady = np.ptp(one.columns[:, RATE]) / one.channel.timeline.times[-1]
+        places = np.r_[RATE, len(wide.coefficients) - 3 : len(wide.coefficients)]
+        return Curve(
+            law=law,
+            growth=float(np.exp(logs[0, 1])),
+            doubt=_UNDERSTATED * float(wide.errors[-1] / abs(height)),
+            speed=one.channel.scale * float(height * speeds[0] + one.coefficients[RATE] * steady),
+            speed_doubt=_UNDERSTATED
+            * float(regression.deviations(wide, np.r_[steady, speeds][None], places)[0]),
+            deviance=one.deviance,
+            rows=int(np.count_nonzero(columns[one.channel.read, 0] > 0)),
+        )
