@@ -49,6 +49,7 @@ def detect(
     tolerance: float | Mapping[str, float] | None = None,
     limits: Limit | Mapping[str, Limit] | None = None,
     members: Mapping[str, Mapping[str, float]] | None = None,
+    cluster: bool = True,
     **clustering: Any,
 ) -> Detection:
     """Say whether, when and by how much a structure changed. No healthy baseline is needed.
@@ -65,6 +66,7 @@ def detect(
 
     `clustering` goes to `cluster_windows` (window, metric, method, index, rule, standardise,
     memory, workers). It shapes the paper's B and partition, and never the verdict.
+    `cluster=False` leaves it out.
     """
     if unknown := sorted(clustering.keys() - inspect.signature(cluster_windows).parameters.keys()):
         raise TypeError(f"detect() got an unexpected keyword argument {unknown[0]!r}")
@@ -91,7 +93,6 @@ def detect(
     screened = screen(source, columns.sensors, columns.loads)
     grid = Grid.to_suit(screened.end - screened.start, screened.step, screened.has_clock)
     result = judge(result, screened, grid)
-    clusters = cluster_windows(screened, **clustering)
     faulty = (
         dead_throughout(one.name, one.reason)
         for one in source.roles
@@ -99,9 +100,12 @@ def detect(
         and sensors is None
         and one.name not in columns.sensors + columns.loads
     )
+    result = replace(result, health=(*result.health, *faulty))
+    if not cluster:
+        return result
+    clusters = cluster_windows(screened, **clustering)
     return replace(
         result,
-        health=(*result.health, *faulty),
         notes=result.notes + clusters.notes,
         separation=clusters.separation,
         labels=clusters.labels,

@@ -113,6 +113,10 @@ def test_criteria_follow_the_columns(tmp_path):
     assert monitor.limits == {"crack": sw.Limit(high=1, rate=2), "b": high, "c": high}
     assert monitor.tolerance == {"crack": 0.1}
     assert monitor.members["left"] == {"crack": 1.0, "b": 0.5}
+    monitor.configure(limits={"crack": monitor.limits["crack"], "b": sw.Limit(low=-3)})
+    assert told(monitor, "correction")[-1] == (
+        "the limit of b is now low -3; the limit of c is now none"
+    )
     with pytest.raises(sw.InputError, match="no column matches 'a'"):
         monitor.configure(limits={"a": high})
 

@@ -48,7 +48,8 @@ def concluded(result: Detection) -> Detection:
         came_back = f"; {counted(count, 'departure')} came back" if count else ""
         lead = f"No change that matters: {small}" if standing else _NO_CHANGE
         verdict, sentences = "no change", [f"{lead} in {_sensor_count(result)}{came_back}."]
-    sentences += [forecast_in_words(one, result.units) for one in result.forecasts[:1]]
+    soonest = {one.kind: one for one in reversed(result.forecasts)}
+    sentences += [forecast_in_words(soonest[kind], result.units) for kind in sorted(soonest)]
     summary = " ".join(filter(None, sentences))
     return replace(result, verdict=verdict, alarm=verdict == "changed", summary=summary)
 
@@ -67,7 +68,7 @@ def _changed(changes: Sequence[Change], result: Detection) -> str:
         doubts.append(f"the likely cause is an offset in the readings of {main.suspect_load}")
     elif cause := members_in_words(main.members):
         doubts.append(cause)
-    elif main.single_sensor and len(result.sensors) > 1:
+    elif main.single_sensor and len(result.sensors) > 1 and main.kind != "acceleration":
         doubts.append("one channel alone moved, so the fault may be the sensor's")
     if all(abs(main.shift[name]) < result.tolerance.get(name, 0.0) for name in main.sensors):
         doubts.append("with earlier movement it reaches the tolerance")

@@ -1,6 +1,5 @@
 """What people can put right in a monitor. Each correction goes into its history."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from spanwatch.core.errors import InputError
 from spanwatch.core.results import to_json
-from spanwatch.core.wording import counted
 from spanwatch.records.events import Event, check_events, declare
 from spanwatch.static.findings import Change
 from spanwatch.static.monitor.intake import require_unit
@@ -31,13 +29,9 @@ def configured(state: State, **given: Any) -> State:
     rules = state.rules.given(state.sensors, state.names, [*state.columns, *state.ignored], **given)
     if rules == state.rules:
         return state
-    logged = replace(state, rules=rules)
-    for name in given:
-        old, new = getattr(state.rules, name), getattr(rules, name)
-        if old != new:
-            now = counted(len(new), "member") if name == "members" else json.dumps(to_json(new))
-            logged = logged.logged("correction", f"{name} set to {now if new else 'none'}")
-    return logged
+    differences = rules.differences(state.rules)
+    state = replace(state, rules=rules)
+    return state.logged("correction", "; ".join(differences)) if differences else state
 
 
 def breaches_dismissed(state: State, name: str, reason: str) -> State:

@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from spanwatch.core.errors import InputError
-from spanwatch.core.results import Result
+from spanwatch.core.results import Result, to_json
+from spanwatch.core.wording import counted
 from spanwatch.static import criteria
 from spanwatch.static.criteria import Bound, Limit, Members
 
@@ -58,6 +59,19 @@ class Rules(Result):
                 raise InputError(f"a monitor's reference must be dates; got {given!r}")
         return rules
 
+    def differences(self, old: "Rules") -> list[str]:
+        """In words, what is new since `old`."""
+        told = [
+            *_new_values("tolerance", old.tolerance, self.tolerance),
+            *_new_values("limit", old.limits, self.limits),
+        ]
+        if self.members != old.members:
+            told.append(f"the table now has {counted(len(self.members), 'member')}")
+        if self.reference != old.reference:
+            start, end = to_json(self.reference or (None, None))
+            told.append(f"the reference period is now {start or 'the start'} to {end or 'the end'}")
+        return told
+
     def with_sensor(self, name: str) -> "Rules":
         """With what the globs ask of a new sensor."""
         tolerance = {
@@ -80,6 +94,22 @@ class Rules(Result):
         return replace(
             self, tolerance=moved(self.tolerance), limits=moved(self.limits), members=members
         )
+
+
+def _new_values(what: str, old: Mapping[str, T], new: Mapping[str, T]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for name in {**old, **new}:
+        if (value := new.get(name)) != old.get(name):
+            names.setdefault(_spelt(value), []).append(name)
+    return [f"the {what} of {', '.join(some)} is now {value}" for value, some in names.items()]
+
+
+def _spelt(value: Any) -> str:
+    if not isinstance(value, Limit):
+        return "none" if value is None else f"{value:g}"
+    bounds = {"low": value.low, "high": value.high, "rate": value.rate}
+    told = ", ".join(f"{side} {bound:g}" for side, bound in bounds.items() if bound is not None)
+    return told + f", for {value.readings} readings" * (value.readings > 1)
 
 
 def _globs(given: Any, names: Sequence[str]) -> dict[str, Any]:
