@@ -115,7 +115,7 @@ def test_criteria_follow_the_columns(tmp_path):
     assert monitor.members["left"] == {"crack": 1.0, "b": 0.5}
     monitor.configure(limits={"crack": monitor.limits["crack"], "b": sw.Limit(low=-3)})
     assert told(monitor, "correction")[-1] == (
-        "the limit of b is now low -3; the limit of c is now none"
+        "the limit of c is now none; the limit of b is now low -3"
     )
     with pytest.raises(sw.InputError, match="no column matches 'a'"):
         monitor.configure(limits={"a": high})
