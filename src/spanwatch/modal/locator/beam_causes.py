@@ -140,6 +140,9 @@ class BeamModel:
         word = "at" if cause.kind == Kind.SENSOR else "near"
         return f"{word} {(cause.start + cause.end) / 2:.1f} m"
 
+    def sensor(self, index: int) -> str:
+        return f"{self.paired.positions[index]:g} m"
+
     def sites(self, found: Posterior) -> tuple[Site, ...]:
         return beam_sites.damage_sites(found)
 

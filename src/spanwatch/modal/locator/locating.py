@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats, as_floats
+from spanwatch.core.arrays import Floats, Integers, as_floats
 from spanwatch.core.errors import InputError
 from spanwatch.modal.locator.beam_causes import BeamModel
 from spanwatch.modal.locator.findings import Location, Noise
@@ -21,7 +21,7 @@ from spanwatch.modal.locator.noise import Given, noise_model
 from spanwatch.modal.locator.verdict import judge
 from spanwatch.modal.models.beam import require_on_beam, support_positions
 from spanwatch.modal.models.beam_family import BeamFamily, unlike_a_beam
-from spanwatch.modal.models.fitting import fit_model
+from spanwatch.modal.models.fitting import fit_model, strays
 from spanwatch.modal.models.structure import MemberFamily, Structure, require_structure
 from spanwatch.modal.pairing import PairedModes, Pairing, Surveys, listed
 from spanwatch.modal.paper.fingerprints import NO_RANKING, rank_paired
@@ -139,23 +139,28 @@ def _analyse_best_pairs(
     pairing: Pairing, subject: Floats | Structure | None, given: Given
 ) -> _Analysis:
     """Modes too unlike to pair are paired after all, if a loss turns the one into the other."""
-    columns = pairing.firm
-    if subject is not None and (loose := pairing.loose).size:
-        analysis = _analyse(pairing.paired(np.hstack([columns, loose])), subject, given)
-        if analysis.model is not None:
-            kept = np.isin(loose[0], analysis.model.paired.modes[analysis.explanation.reproduced])
-            if kept.all():
-                return analysis
-            columns = np.hstack([columns, loose[:, kept]])
-    return _analyse(pairing.paired(columns), subject, given)
+    columns = pairing.firm if subject is None else np.hstack([pairing.firm, pairing.loose])
+    analysis = _analyse(pairing, columns, subject, given)
+    trusted = pairing.firm[0]
+    if analysis.model is not None:
+        trusted = np.append(trusted, analysis.model.paired.modes[analysis.explanation.reproduced])
+    kept = np.intersect1d(analysis.paired.modes, trusted)
+    if len(kept) == len(analysis.paired.modes):
+        return analysis
+    return _analyse(pairing, columns[:, np.isin(columns[0], kept)], subject, given)
 
 
-def _analyse(paired: PairedModes, subject: Floats | Structure | None, given: Given) -> _Analysis:
+def _analyse(
+    pairing: Pairing, columns: Integers, subject: Floats | Structure | None, given: Given
+) -> _Analysis:
     """`subject` is a structure, or the supports of a beam."""
+    paired = pairing.paired(columns)
     noise = noise_model(paired, given, observed_change(paired)).stated
     model = None if subject is None else _fitted(paired, subject, noise)
     if model is None:
         return _Analysis(paired, noise, None, explain_without_model(paired, given))
+    if (astray := paired.modes[strays(model.fit, paired)]).size:
+        return _analyse(pairing, columns[:, ~np.isin(columns[0], astray)], subject, given)
     explanation, levels = explain(model, given), noise.shape.copy()
     levels[model.fit.modes >= 0] = explanation.noise.stated.shape
     return _Analysis(paired, replace(noise, shape=levels), model, explanation)
@@ -176,7 +181,12 @@ def _model_notes(analysis: _Analysis, supports: Floats | None, model: object) ->
     if analysis.model is not None:
         unlike = listed(analysis.paired.modes[analysis.model.fit.modes < 0] + 1)
         why = "unlike any of the model's" + (", or too close to one not measured" if model else "")
-        return [f"Modes {why}, not used to place: {unlike}."] * bool(unlike)
+        backwards = ", ".join(map(analysis.model.sensor, analysis.model.fit.backwards))
+        notes = {
+            f"Modes {why}, not used to place": unlike,
+            "Sensors that point against the model's direction, read with the other sign": backwards,
+        }
+        return [f"{what}: {which}." for what, which in notes.items() if which]
     if supports is not None:
         return [f"{unlike_a_beam(supports)} No site is named."]
     if model is not None:

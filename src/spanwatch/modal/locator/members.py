@@ -95,6 +95,9 @@ class MemberModel:
         sensor = (int(cause.start) - self.family.size) % len(self.family.labels)
         return f"at {self.family.labels[sensor]}"
 
+    def sensor(self, index: int) -> str:
+        return self.family.labels[index]
+
     def sites(self, found: Posterior) -> tuple[MemberSite, ...]:
         """The likeliest members, each with those that could stand in for it."""
         count, typical = found.likeliest_count()

@@ -45,6 +45,9 @@ class Model(Protocol):
     def place(self, cause: Cause) -> str:
         """Where a cause is, as in "near 8.2 m"."""
 
+    def sensor(self, index: int) -> str:
+        """What a paired sensor is called, as in "8.2 m"."""
+
     def sites(self, found: Posterior) -> Sites:
         """The damage, the largest first."""
 

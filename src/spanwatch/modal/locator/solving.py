@@ -13,6 +13,7 @@ from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.modal.locator.causes import Candidates, Cause, Kind, Whiten
 from spanwatch.modal.locator.model import Model
 from spanwatch.modal.locator.search import Problem
+from spanwatch.modal.models.fitting import FURTHER_MODES
 from spanwatch.modal.models.reduction import Reduction
 
 # Sizes are solved for as the logarithm u = ln(1 + θ) = −ln(1 − loss).
@@ -21,7 +22,6 @@ _LIMITS = -3.0, 9.0
 _NUDGE = 1e-3
 _MOST_STEPS = 8
 _LONGEST_CHORD = 3.0  # The search's size for a total loss, which keeps it within that prior.
-_FURTHER_MODES = 4  # Damage may bring this many down among the measured ones.
 _MARGIN = 25.0  # In χ²: a loss that fits worse than the best by this much is no rival.
 _MOST_SEVERE = 3
 _OFF_GRID = 0.2  # Of the way to the candidate on either side: together, a uniform step.
@@ -58,7 +58,7 @@ class Solver:
         self.causes, self.of = problem.candidates, model.fit.sensitivity
         self.freedoms = len(self.of.vibration.basis)
         self.count = min(
-            self.of.modes.max() + 1 + _FURTHER_MODES, len(self.of.vibration.eigenvalues)
+            self.of.modes.max() + 1 + FURTHER_MODES, len(self.of.vibration.eigenvalues)
         )
         self._reductions: dict[tuple[Cause, ...], Reduction] = {}
 

@@ -6,16 +6,20 @@ from typing import Protocol
 import numpy as np
 from scipy import linalg
 
-from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.modal.locator.findings import Noise
-from spanwatch.modal.models.assembly import Assembly, Sparse, Vibration, vibrate
+from spanwatch.modal.models.assembly import Assembly, Sparse, Vibration, scale_rows, vibrate
 from spanwatch.modal.models.sensitivity import Sensitivity
 from spanwatch.modal.pairing import PairedModes, mac, match
+from spanwatch.modal.survey import real_shapes
 
+FURTHER_MODES = 4  # A survey after may hold this many above those of the one before.
 _LEAST_MAC = 0.6
-_WORST_MISFIT = 0.15
+_SUSPECT_MISFIT, _WORST_MISFIT = 0.02, 0.15
 _LEAST_FREQUENCY_ERROR = 0.001
 _LEAST_SHAPE_ERROR = 3e-4
+_PLAINLY = 2.0  # How many times nearer one reading of a survey must be to overrule another.
+_UNLIKE = 0.2  # The least distance of two unit-rms shapes that may be different modes.
 _CONVERGED = 1e-4  # Of the eigenvalues, between two sweeps.
 # The longest step of each round, in prior standard deviations. Shrinking them ends any cycle.
 _REACHES = 1.5 * 0.82 ** np.arange(16)
@@ -49,6 +53,7 @@ class Fit:
 
     `modes` is the model's mode for each of the survey's, or −1. The `sensitivity` and the rms
     `misfit` of the shapes cover the matched modes only. `excess` is what noise leaves of it.
+    `backwards` are the paired sensors that point against the model's directions.
     """
 
     parameters: Floats
@@ -56,14 +61,73 @@ class Fit:
     sensitivity: Sensitivity
     misfit: float
     excess: float
+    backwards: tuple[int, ...] = ()
 
 
 def fit_model(family: Family, paired: PairedModes, noise: Noise) -> Fit | None:
     """The most probable structure under the survey before, or None if it is a poor likeness."""
-    fit = _descend(family, paired, noise)
+    fit = _descend(family, family.reader, paired, noise)
+    if fit is None or fit.excess > _SUSPECT_MISFIT or fit.modes.min() < 0:
+        turned = _with_sensors_turned(family, paired, noise)
+        if turned and (fit is None or _PLAINLY * turned.misfit < _shortfall(fit)):
+            fit = turned
     if fit is None or fit.misfit > _WORST_MISFIT or 2 * (fit.modes >= 0).sum() < len(fit.modes):
         return None
     return _without_lone_twins(fit, family.slack)
+
+
+def _shortfall(fit: Fit) -> float:
+    """The misfit, in which a mode that was not matched counts as the worst that is allowed."""
+    return _rms(np.where(fit.modes < 0, _WORST_MISFIT, fit.misfit))
+
+
+def _with_sensors_turned(family: Family, paired: PairedModes, noise: Noise) -> Fit | None:
+    """The fit of all modes with some sensors read backwards, if their signs suggest any.
+
+    The modes are matched by their magnitudes. Their products with the model's then have the sign
+    of the sensor times that of the mode, which the first singular vector tells apart.
+    """
+    seen, nominal = paired.shapes_before, family.assembly(np.zeros(family.size))
+    if seen.shape[1] < 2:  # Any signs would suit one mode.
+        return None
+    vibration = vibrate(nominal, seen.shape[1], spare=family.spare, tolerance=_CONVERGED)
+    modes = _matches(family, vibration, family.reader, paired, np.abs)
+    if modes.min() < 0:
+        return None
+    products = seen * real_shapes(family.reader @ vibration.basis[:, modes])
+    signs = np.linalg.svd(products, full_matrices=False)[0][:, 0]
+    # A sensor that hardly moves has no sign to speak of.
+    backwards = signs * np.copysign(1.0, np.median(signs)) < -0.01 * np.abs(signs).mean()
+    if not backwards.any():
+        return None
+    fit = _descend(family, scale_rows(family.reader, 1.0 - 2 * backwards), paired, noise)
+    if fit is None or fit.modes.min() < 0:
+        return None
+    return replace(fit, backwards=tuple(np.flatnonzero(backwards).tolist()))
+
+
+def strays(fit: Fit, paired: PairedModes) -> Booleans:
+    """The pairs whose mode after is plainly another mode of the intact model.
+
+    Where each survey missed a different mode, the two that are left may look like one that changed.
+    """
+    of, changes = fit.sensitivity, paired.frequency_changes
+    others = np.flatnonzero(of.vibration.visible(of.reader)[: of.modes.max() + 1 + FURTHER_MODES])
+    others = np.setdiff1d(others, of.modes)
+    found, matched = np.zeros(len(changes), np.bool_), fit.modes >= 0
+    if not others.size:
+        return found
+    timed = changes[np.isfinite(changes)]
+    slips = (changes - (np.median(timed) if timed.size else 0.0))[matched]
+    steps = np.log(of.vibration.frequencies[others] / of.vibration.frequencies[of.modes, None])
+
+    def distance(likeness: Floats, slip: Floats) -> Floats:
+        return np.sqrt(np.abs(2 - 2 * np.sqrt(likeness)) + np.nan_to_num(2 * slip) ** 2)
+
+    likeness = mac(paired.shapes_after[:, matched], of.readings[:, others])
+    nearest = distance(likeness, slips[:, None] - steps).min(axis=1)
+    found[matched] = distance(paired.mac[matched], slips) > np.maximum(_PLAINLY * nearest, _UNLIKE)
+    return found
 
 
 def _without_lone_twins(fit: Fit, slack: float) -> Fit:
@@ -82,18 +146,19 @@ def _without_lone_twins(fit: Fit, slack: float) -> Fit:
     )
 
 
-def _descend(family: Family, paired: PairedModes, noise: Noise) -> Fit | None:
+def _descend(family: Family, reader: Sparse, paired: PairedModes, noise: Noise) -> Fit | None:
     """Gauss-Newton steps. The error allowed grows with the misfit, which damps the early ones."""
     frequencies, root = paired.frequencies_before.mean(axis=0), np.sqrt(len(paired.before))
     parameters, start, count = np.zeros(family.size), None, family.modes[0]
     for reach in _REACHES:
-        start, modes, count = _identify(family, family.assembly(parameters), paired, start, count)
+        assembly = family.assembly(parameters)
+        start, modes, count = _identify(family, assembly, reader, paired, start, count)
         matched = modes >= 0
         if not matched.any():
             return None
         seen, own = paired.shapes_before[:, matched], modes[matched]
         errors = noise.shape[matched] / root
-        of = Sensitivity(start, family.reader, own, seen)
+        of = Sensitivity(start, reader, own, seen)
         if noise.shape_source == "estimated":
             # A large change passes for noise, but the survey cannot be noisier than it fits.
             errors = np.minimum(errors, 2 * _rms(seen - of.shapes))
@@ -119,22 +184,28 @@ def _descend(family: Family, paired: PairedModes, noise: Noise) -> Fit | None:
 
 
 def _identify(
-    family: Family, assembly: Assembly, paired: PairedModes, start: Vibration | None, count: int
+    family: Family, assembly: Assembly, reader: Sparse, paired: PairedModes, start: Vibration | None, count: int
 ) -> tuple[Vibration, Integers, int]:
     """The model's modes, its mode for each measured one, and how many it took to find them."""
     while True:
         start = vibrate(assembly, count, start, spare=family.spare, tolerance=_CONVERGED)
-        modes = _matches(family, start, paired)
+        modes = _matches(family, start, reader, paired)
         wanted = min(modes.max() + 1 if modes.min() >= 0 else 2 * count, family.modes[1])
         if wanted <= count or count >= len(start.eigenvalues):
             return start, modes, count
         count = int(wanted)
 
 
-def _matches(family: Family, vibration: Vibration, paired: PairedModes) -> Integers:
-    """By shape, and among modes that the sensors see alike, by frequency."""
-    readings = (family.reader @ vibration.basis) * vibration.visible(family.reader)
-    own = mac(paired.shapes_before, readings[:, : family.modes[1]])
+def _matches(
+    family: Family,
+    vibration: Vibration,
+    reader: Sparse,
+    paired: PairedModes,
+    view: np.ufunc = np.positive,
+) -> Integers:
+    """By a `view` of the shapes, and among modes that the sensors see alike, by frequency."""
+    readings = (reader @ vibration.basis) * vibration.visible(reader)
+    own = mac(view(paired.shapes_before), view(readings[:, : family.modes[1]]))
     logs = np.log(vibration.frequencies[: family.modes[1]])
     # Of two nearly equal modes, the structure may show any blend.
     close = np.abs(logs[:, None] - logs) <= family.slack
