@@ -25,7 +25,7 @@ def truss(bays: int = 8, *, crossed: bool = False) -> Structure:
         Each is 4 m long and 3.5 m deep. The bottom nodes are B0, B1, ..., and the top ones T1, ...
     crossed : bool
         False gives a Warren truss of 4 × bays − 1 bars, each of which it needs. True gives posts
-        and two diagonals a bay: 5 × bays − 4 bars, with some to spare.
+        and two diagonals a bay: 5 × bays − 5 bars, with some to spare.
 
     Returns
     -------

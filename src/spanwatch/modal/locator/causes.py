@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,22 @@ class Candidates:
     @property
     def centres(self) -> Floats:
         return (self.starts + self.ends) / 2
+
+    @cached_property
+    def strengths(self) -> Floats:
+        """The norm of each effect."""
+        return np.asarray(np.sqrt(np.einsum("oc,oc->c", self.effects, self.effects)))
+
+    @cached_property
+    def _products(self) -> dict[int, Floats]:
+        return {}
+
+    def products(self, members: Integers) -> Floats:
+        """(members, candidates): of their effects. A search asks for the same ones many times."""
+        known = self._products
+        if fresh := [each for each in members.tolist() if each not in known]:
+            known.update(zip(fresh, self.effects[:, fresh].T @ self.effects, strict=True))
+        return np.reshape([known[each] for each in members.tolist()], (-1, len(self.kinds)))
 
     def cause(self, index: int) -> Cause:
         return Cause(int(self.kinds[index]), float(self.starts[index]), float(self.ends[index]))

@@ -151,7 +151,7 @@ class _Trial:
             closest, size, share = _closest(self.problem)
             if self.large or share > 0.6:
                 members, sizes = closest, size
-        strengths = np.abs(sizes) * np.linalg.norm(found.causes.effects[:, members], axis=0)
+        strengths = np.abs(sizes) * found.causes.strengths[members]
         sized = {
             found.causes.cause(members[i]): float(found.causes.flexibility(members[i], sizes[i]))
             for i in np.argsort(-strengths)
@@ -189,8 +189,8 @@ def _likeliest(found: Posterior) -> tuple[Integers, Floats]:
 
 def _closest(problem: Problem) -> tuple[Integers, Floats, float]:
     """The one cause that fits best by plain least squares, its size, and the share it explains."""
-    effects = problem.candidates.effects
-    pulls, squares = problem.change @ effects, (effects**2).sum(axis=0) + 1e-3
+    causes = problem.candidates
+    pulls, squares = problem.change @ causes.effects, causes.strengths**2 + 1e-3
     gains = pulls**2 / squares
     best = gains.argmax(keepdims=True)
     return best, pulls[best] / squares[best], gains.max() / (problem.change @ problem.change + 1e-9)

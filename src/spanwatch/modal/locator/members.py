@@ -40,9 +40,10 @@ class MemberModel:
         of, members = fit.sensitivity, family.size
         # A mode of unit modal mass has a mean square of one over the mass that it moves.
         masses = of.to_mass(family.sensors) * (MASS_UNIT / (of.scales**2).max())
-        blocks = of.to_flexibility(family.shares), masses, gain_patterns(paired.shapes_before)
-        self.effects = np.concatenate(blocks, axis=2)
-        self.slopes = self.effects[..., :members]
+        others = masses, gain_patterns(paired.shapes_before)
+        self.effects = np.empty((*masses.shape[:2], members + 2 * len(family.sensors)))
+        self.slopes = of.to_flexibility(family.shares, out=self.effects[..., :members])
+        np.concatenate(others, axis=2, out=self.effects[..., members:])
 
     def candidates(self, whiten: Whiten, suspects: Sequence[Cause]) -> Candidates:
         members, sensors = self.family.size, len(self.family.sensors)
@@ -105,10 +106,9 @@ class MemberModel:
         distinct, which = np.unique(sets, axis=0, return_inverse=True)
         named = distinct[np.bincount(which.ravel(), found.weights[typical]).argmax()]
         # Each other member stands in for the named one whose effect is most like its own.
-        effects = found.causes.effects
-        likeness = np.abs(effects[:, named].T @ effects)
+        likeness = np.abs(found.causes.products(named))
         stands_for = named[
-            (likeness / np.linalg.norm(effects[:, named], axis=0)[:, None]).argmax(0)
+            (likeness / found.causes.strengths[named, None]).argmax(0)
         ]
         stands_for[named] = -1
         sites = [self._site(found, member, stands_for) for member in named]

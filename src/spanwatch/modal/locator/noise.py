@@ -52,12 +52,12 @@ class Frame:
         waves = self._reflected(np.pad(coordinates, ((1, 0), (0, 0))), "N")
         return np.asarray(fft.idct(waves, axis=0, norm="ortho"))
 
-    def unordered(self, values: Floats, out: Floats) -> None:
-        """As `coordinates`, in no order of roughness, which takes one reflection."""
+    def unordered(self, values: Floats, scale: float, out: Floats) -> None:
+        """As `coordinates` times `scale`, in no order of roughness, which takes one reflection."""
         mirror = self.shapes[:, 0] / np.linalg.norm(self.shapes[:, 0])
         mirror[0] += np.copysign(1.0, mirror[0])
-        out[:] = values[1:]
-        _add_product(out, -mirror[1:, None] / abs(mirror[0]), (mirror @ values)[None])
+        np.multiply(values[1:], scale, out=out)
+        _add_product(out, -scale * mirror[1:, None] / abs(mirror[0]), (mirror @ values)[None])
 
 
 def _add_product(values: Floats, left: Floats, right: Floats) -> None:
@@ -96,8 +96,7 @@ class ShapeNoise:
     def whiten(self, values: Floats, scale: float, out: Floats) -> None:
         """From (sensors, ·) to white rows, times `scale`."""
         if self.patterns is None:
-            self.frame.unordered(values, out)
-            out *= scale / self.spectrum[0]
+            self.frame.unordered(values, scale / self.spectrum[0], out)
         else:
             np.multiply(self.frame.coordinates(values), scale / self.spectrum[:, None], out=out)
             self.patterns.apply(out, -0.5)

@@ -81,7 +81,7 @@ def posterior(scenes: list[Scene]) -> Posterior:
         return np.asarray(table[rows])
 
     members, sizes = padded("members", -1).astype(np.int64), padded("sizes", 0)
-    strengths = np.abs(sizes) * np.linalg.norm(causes.effects, axis=0)[members]
+    strengths = np.abs(sizes) * causes.strengths[members]
     strongest = strengths.argmax(axis=1)
     kinds = causes.kinds[members]
     losses = (kinds <= Kind.BENDING) & (causes.flexibility(members, sizes) > causes.least[members])

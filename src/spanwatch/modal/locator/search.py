@@ -167,9 +167,8 @@ class Scene:
     def _gram(self, parents: Integers) -> Floats:
         """(parents, causes, candidates): the products of their effects."""
         members, where = np.unique(parents.ravel(), return_inverse=True)
-        effects = self.problem.candidates.effects
-        rows = effects[:, members].T @ effects - self.shadows[:, members].T @ self.shadows
-        return np.asarray(rows[where].reshape(*parents.shape, effects.shape[1]))
+        rows = self.problem.candidates.products(members) - self.shadows[:, members].T @ self.shadows
+        return np.asarray(rows[where].reshape(*parents.shape, rows.shape[1]))
 
 
 def weigh(problem: Problem, backgrounds: list[Background]) -> list[Scene]:
@@ -181,7 +180,7 @@ def weigh(problem: Problem, backgrounds: list[Background]) -> list[Scene]:
         np.column_stack([rows @ change, rows @ effects]),
         np.cumsum([1, *(len(strengths) for _, strengths in bases)])[:-1],
     )
-    plain = np.vstack([np.append(along[0, 0], np.einsum("oc,oc->c", effects, effects)), along])
+    plain = np.vstack([np.append(along[0, 0], problem.candidates.strengths**2), along])
     scenes = [Scene(problem, "none", 0.0, np.empty(0), plain)]
     for background, (_, strengths), own in zip(backgrounds, bases, shadows, strict=True):
         products = np.vstack([plain, own])

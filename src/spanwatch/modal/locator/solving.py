@@ -186,13 +186,13 @@ class Solver:
         return np.asarray((self.causes.kinds <= Kind.BENDING) & ~self.causes.overlaps(held)[0])
 
     def _cosines(self, white: Floats) -> Floats:
-        effects = self.causes.effects
-        norms = np.sqrt(np.einsum("oc,oc->c", effects, effects) * (white @ white))
-        return np.asarray(white @ effects / (norms + 1e-300))
+        norms = self.causes.strengths * np.linalg.norm(white)
+        return np.asarray(white @ self.causes.effects / (norms + 1e-300))
 
     def _like(self, index: int, among: Booleans, least: float = 0.0) -> Integers:
         """Those whose effect has a squared cosine of `least` with this one's, best first."""
-        likeness = np.where(among, self._cosines(self.causes.effects[:, index]) ** 2, -1.0)
+        norms = self.causes.strengths * self.causes.strengths[index] + 1e-300
+        likeness = np.where(among, (self.causes.products(np.array([index]))[0] / norms) ** 2, -1.0)
         likeness[index] = 2.0
         return np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness >= least)]
 
@@ -266,5 +266,5 @@ class Solver:
 
     def _guess(self, rival: int, index: int, solution: Solution, slot: int) -> float:
         """The size at which `rival` starts out as strong as the solved loss."""
-        own, other = np.linalg.norm(self.causes.effects[:, [index, rival]], axis=0)
+        own, other = self.causes.strengths[[index, rival]]
         return float(np.log1p(max(np.expm1(solution.logs[slot]) * own / (other + 1e-300), -0.9)))

@@ -72,6 +72,12 @@ class Vibration:
         return np.asarray(self.factor.solve(loads) - self.basis @ (self.basis.T @ loads))
 
 
+def selection(columns: Integers, size: int) -> Sparse:
+    """A row for each of `columns`, which picks it out."""
+    count = len(columns)
+    return sparse.csr_array((np.ones(count), columns, np.arange(count + 1)), shape=(count, size))
+
+
 def scale_rows(matrix: Sparse, factors: Floats) -> Sparse:
     """diag(factors) · matrix."""
     values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))

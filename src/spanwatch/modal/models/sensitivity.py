@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from spanwatch.core.arrays import Floats, Integers
-from spanwatch.modal.models.assembly import Sparse, Vibration
+from spanwatch.modal.models.assembly import Sparse, Vibration, selection
 
-_SOLVED_TOGETHER = 16  # More right-hand sides than this fall out of the cache.
+_SOLVED_TOGETHER = 160_000  # Sensors times freedoms. More values than this fall out of the cache.
 _LEAST_GAP = 0.005  # Between two eigenvalues, as a share. Equal ones would mix without limit.
 
 
@@ -32,49 +32,55 @@ class Sensitivity:
         self.shapes = own / self.scales
 
     @cached_property
-    def _fields(self) -> Floats:
-        """(freedoms, sensors): by reciprocity, what a force anywhere does to each sensor."""
-        fields = np.empty(self.reader.shape[::-1])
-        for start in range(0, fields.shape[1], _SOLVED_TOGETHER):
-            some = slice(start, start + _SOLVED_TOGETHER)
-            fields[:, some] = self.vibration.residual(self.reader[some].toarray().T)
-        return fields
+    def _fields(self) -> list[tuple[slice, Floats]]:
+        """Some sensors at a time: by reciprocity, what a static force anywhere does to each."""
+        sensors, freedoms = self.reader.shape
+        step = max(_SOLVED_TOGETHER // freedoms, 4)
+        solve = self.vibration.factor.solve
+        return [
+            (some, np.ascontiguousarray(solve(self.reader[some].toarray().T)))
+            for some in (slice(first, min(first + step, sensors)) for first in range(0, sensors, step))
+        ]
 
-    def to_flexibility(self, shares: Sparse) -> Floats:
+    def to_flexibility(self, shares: Sparse, out: Floats | None = None) -> Floats:
         """For causes that each raise the flexibility of the model's rows by `shares` (·, rows)."""
-        assembly, count = self.vibration.assembly, len(self.modes)
+        assembly = self.vibration.assembly
         stresses = assembly.stress @ self.vibration.vectors[:, self.modes]
-        starts = shares.indptr[:-1] + shares.nnz * np.arange(count)[:, None]
-        weights = sparse.csr_array(
-            (
-                (stresses[shares.indices].T * shares.data).ravel(),
-                np.tile(shares.indices, count),
-                np.append(starts, count * shares.nnz),
-            ),
-            shape=(count * shares.shape[0], shares.shape[1]),
-        )
-        forces = weights @ assembly.strain
-        static, modal = forces @ self._fields, forces @ self.vibration.vectors
-        return self._answers(
-            *(each.reshape(count, shares.shape[0], -1) for each in (static, modal))
-        )
+        return self._answers(_weighted(shares, stresses / self.scales) @ assembly.strain, out)
 
     def to_mass(self, freedoms: Integers) -> Floats:
         """For a unit mass at each of `freedoms`."""
-        vectors = self.vibration.vectors[freedoms]
-        forces = (vectors * self.vibration.eigenvalues).T[self.modes, :, None]
-        return self._answers(forces * self._fields[freedoms], forces * vectors)
+        vibration = self.vibration
+        inertia = vibration.vectors[:, self.modes] * vibration.eigenvalues[self.modes]
+        return self._answers(_weighted(selection(freedoms, len(inertia)), inertia / self.scales))
 
-    def _answers(self, static: Floats, modal: Floats) -> Floats:
-        """From the forces' work (modes, causes, ·) on the sensors' fields and on the modes."""
-        own, each = self.vibration.eigenvalues[self.modes, None], np.arange(len(self.modes))
-        gaps = self.vibration.eigenvalues - own
-        order = np.arange(gaps.shape[1]) - self.modes[:, None]
+    def _answers(self, forces: Sparse, out: Floats | None = None) -> Floats:
+        """From the forces (modes × causes, freedoms) that go with the unit-rms shapes."""
+        eigenvalues, each = self.vibration.eigenvalues, np.arange(len(self.modes))
+        own = eigenvalues[self.modes, None]
+        gaps, order = eigenvalues - own, np.arange(len(eigenvalues)) - self.modes[:, None]
         gaps = np.copysign(np.maximum(np.abs(gaps), _LEAST_GAP * own), np.where(gaps, gaps, order))
         gaps[each, self.modes] = np.inf
-        answers = np.empty((len(each), len(self.readings) + 1, modal.shape[1]))
-        answers[:, :-1] = (self.readings / gaps[:, None]) @ modal.mT
-        answers[:, :-1] += static.mT
-        answers[:, :-1] /= self.scales[:, None, None]
-        answers[:, -1] = -modal[each, :, self.modes] / (2 * own)
-        return answers
+        modal = (forces @ self.vibration.vectors).reshape(len(each), -1, len(eigenvalues))
+        if out is None:
+            out = np.empty((len(each), len(self.readings) + 1, modal.shape[1]))
+        # The static fields hold the low modes too, so their static share is taken out here.
+        np.matmul(self.readings * (1 / gaps - 1 / eigenvalues)[:, None], modal.mT, out=out[:, :-1])
+        for some, fields in self._fields:
+            out[:, some] += (forces @ fields).reshape(*modal.shape[:2], -1).mT
+        out[:, -1] = -modal[each, :, self.modes] * self.scales[:, None] / (2 * own)
+        return out
+
+
+def _weighted(matrix: Sparse, weights: Floats) -> Sparse:
+    """matrix · diag(w) for each column w of `weights`, one below the other."""
+    count = weights.shape[1]
+    starts = matrix.indptr[:-1] + matrix.nnz * np.arange(count)[:, None]
+    return sparse.csr_array(
+        (
+            (weights[matrix.indices].T * matrix.data).ravel(),
+            np.tile(matrix.indices, count),
+            np.append(starts, count * matrix.nnz),
+        ),
+        shape=(count * matrix.shape[0], matrix.shape[1]),
+    )

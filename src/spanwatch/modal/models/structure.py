@@ -14,7 +14,7 @@ from spanwatch.core.arrays import Floats, Integers, as_floats, read_only
 from spanwatch.core.errors import InputError
 from spanwatch.core.results import Result
 from spanwatch.core.saving import saving
-from spanwatch.modal.models.assembly import Assembly, Sparse, lowest_visible
+from spanwatch.modal.models.assembly import Assembly, Sparse, lowest_visible, selection
 from spanwatch.modal.models.sensitivity import Sensitivity
 from spanwatch.modal.survey import Survey
 
@@ -206,7 +206,7 @@ class Structure(Result):
             With a row for each of `sensors`.
         """
         require_count(modes, "modes", 1, len(self.labels))
-        reader = _selection(self.sensors, len(self.labels))
+        reader = selection(self.sensors, len(self.labels))
         found, seen = lowest_visible(self._assembly, reader, modes)
         return Survey(None, found.frequencies[seen], reader @ found.vectors[:, seen])
 
@@ -259,8 +259,8 @@ class MemberFamily:
         )
         self.size, self.modes = len(self.names), (modes, max(self._MOST_MODES, 2 * modes))
         self.sensors, self.labels = sensors, [structure.labels[each] for each in sensors]
-        self.reader = _selection(sensors, len(structure.labels))
-        self.shares = _selection(self.owners, self.size).T.tocsr()
+        self.reader = selection(sensors, len(structure.labels))
+        self.shares = selection(self.owners, self.size).T.tocsr()
 
     def flexibility(self, parameters: Floats) -> Floats:
         """Of each member, relative to the model's."""
@@ -284,12 +284,6 @@ def require_count(count: object, name: str, least: int, most: int) -> None:
     """Refuse all but a whole number from `least` to `most`."""
     if not isinstance(count, Integral) or not least <= int(count) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most}; got {count!r}")
-
-
-def _selection(columns: Integers, size: int) -> Sparse:
-    """A row for each of `columns`, which picks it out."""
-    count = len(columns)
-    return sparse.csr_array((np.ones(count), columns, np.arange(count + 1)), shape=(count, size))
 
 
 def _side(mass: Any) -> int:
@@ -351,7 +345,7 @@ def _assemble(entries: list[Entries], size: int) -> tuple[Assembly, Integers]:
     held = values != 0
     keys, places = np.unique((owners * size + rows)[held], return_inverse=True)
     stress = sparse.csr_array((values[held], (places, columns[held])), shape=(len(keys), size))
-    return Assembly(mass, _selection(keys % size, size), stress), keys // size
+    return Assembly(mass, selection(keys % size, size), stress), keys // size
 
 
 def _freedoms(sensors: object, size: int) -> Integers:
