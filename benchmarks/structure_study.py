@@ -1,10 +1,11 @@
 """How often `locate` names the right member of a model, and what `place_sensors` gains.
 
-python -m benchmarks.structure_study [naming] [verdicts] [layouts] [--trials N] [--seed S]
+python -m benchmarks.structure_study [naming] [verdicts] [layouts] [ideal] [--trials N] [--seed S]
 """
 
 import numpy as np
 
+from benchmarks.ideal_observer import IdealObserver
 from benchmarks.locator_study import heading, main, row, tally
 from benchmarks.structure_trials import MODELS, Conditions, listed, named_alone, run
 from spanwatch.modal import place_sensors
@@ -39,7 +40,9 @@ VERDICTS = {
     "Truss, every bar changed within ±3%": Conditions(losses=(), drift=0.03),
     "Truss, one bar 50% stiffer": Conditions(losses=(-0.5,)),
 }
-RANDOM_LAYOUTS = 11
+TRUSSES = {f"Truss of {4 * bays - 1} bars": truss(bays) for bays in (7, 8, 10)}
+TRUSSES["Crossed truss"] = MODELS["crossed truss"]
+RANDOM_LAYOUTS, MIDDLE = 101, slice(48, 53)
 
 
 def naming(trials, streams):
@@ -64,6 +67,14 @@ def verdicts(trials, streams):
     tally(VERDICTS, run, trials, streams)
 
 
+def ranked_layouts(name, streams):
+    """A truss's ideal observer, and random layouts of a third of its sensors, the best first."""
+    model, (rng,) = TRUSSES[name], streams(name, 1)
+    observer, count = IdealObserver(Conditions(model), rng), round(len(model.sensors) / 3)
+    drawn = [rng.choice(model.sensors, count, False) for _ in range(RANDOM_LAYOUTS)]
+    return observer, sorted(drawn, key=lambda each: observer.misses(each, 15))
+
+
 def layouts(trials, streams):
     """A miss is any answer but the right bar alone, for a 30% loss."""
 
@@ -72,16 +83,25 @@ def layouts(trials, streams):
         return np.mean([not named_alone(*run(conditions, rng)) for rng in streams("bar", trials)])
 
     heading("Structure", "Sensors", "Misses, placed", "Misses, median random layout")
-    models = {f"Truss of {4 * bays - 1} bars": truss(bays) for bays in (7, 8, 10)}
-    for name, model in (models | {"Crossed truss": MODELS["crossed truss"]}).items():
-        count = round(len(model.sensors) / 3)
-        others = [rng.choice(model.sensors, count, False) for rng in streams(name, RANDOM_LAYOUTS)]
-        placed, median = (
-            misses(model, place_sensors(model, count)),
-            np.median([misses(model, each) for each in others]),
-        )
+    for name, model in TRUSSES.items():
+        middle = ranked_layouts(name, streams)[1][MIDDLE]
+        count = len(middle[0])
+        placed = misses(model, place_sensors(model, count))
+        median = np.median([misses(model, each) for each in middle])
         row(name, f"{count} of {len(model.sensors)}", f"{placed:.1%}", f"{median:.1%}")
 
 
+def ideal(trials, streams):
+    """The ideal observer's misses, which tell the limits of the surveys from the locator's."""
+    heading("Structure", "All sensors", "Best layout found", "Placed", "Median random layout")
+    for name, model in TRUSSES.items():
+        observer, drawn = ranked_layouts(name, streams)
+        placed = place_sensors(model, len(drawn[0]))
+        best = observer.best_layout([placed, *drawn[:2]], model.sensors)
+        rates = [observer.misses(each) for each in (model.sensors, best, placed)]
+        rates.append(np.median([observer.misses(each) for each in drawn[MIDDLE]]))
+        row(name, *(f"{rate:.1%}" for rate in rates))
+
+
 if __name__ == "__main__":
-    main((naming, verdicts, layouts), __doc__)
+    main((naming, verdicts, layouts, ideal), __doc__)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse
 
 import spanwatch as sw
+from benchmarks.ideal_observer import IdealObserver
 from benchmarks.structure_speed import net
 from benchmarks.structure_trials import MODELS, Conditions, draw, listed, named_alone, run
 from spanwatch import report
@@ -17,7 +18,7 @@ from spanwatch.modal.models.reduction import Part, Reduction
 from spanwatch.modal.models.sensitivity import Sensitivity
 from spanwatch.modal.models.structure import MemberFamily
 from spanwatch.simulate.beam import measured
-from spanwatch.simulate.structures import frame, truss
+from spanwatch.simulate.structures import as_erected, frame, truss
 
 NOISE = {"shape_noise": 0.01, "frequency_noise": 0.003}
 TRUSS, BUILDING = MODELS["truss"], MODELS["building"]
@@ -186,6 +187,50 @@ def test_a_dead_sensor_and_unmeasured_modes_are_left_out():
     assert found.model.modes.tolist() == [1, 4, 6]
 
 
+def picked(structure, modes, seed, signs=1.0):
+    exact = structure.survey(max(modes) + 1)
+    chosen = sw.Survey(None, exact.frequencies[modes], (exact.shapes[:, modes].T * signs).T)
+    return measured(chosen, seed=seed, **NOISE)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [([0, 1, 2, 3, 4], [0, 1, 3, 5]), ([0, 1, 3], [0, 2, 3])]
+)
+def test_surveys_that_each_missed_another_mode_do_not_pair_the_two_left(first, second):
+    for rng in np.random.default_rng(3).spawn(6):
+        real = as_erected(TRUSS, seed=rng)
+        found = sw.locate(picked(real, first, 1), picked(real, second, 2), model=TRUSS, **NOISE)
+        assert found.verdict == "no change"
+        assert [first[column] for column in found.paired.modes] == sorted({*first} & {*second})
+
+
+@pytest.mark.parametrize("backwards", [[0], [3], [7, 8, 9, 10]])
+def test_sensors_mounted_backwards_are_read_with_the_other_sign(backwards):
+    real, signs = as_erected(TRUSS, seed=0), np.where(np.isin(range(15), backwards), -1, 1)
+    states = real, real.damaged("B2-T3", 0.3)
+    pair = [picked(each, [0, 1, 2, 3], seed, signs) for seed, each in enumerate(states)]
+    found = sw.locate(*pair, model=TRUSS, **NOISE)
+    assert named_alone(found, {"B2-T3"})
+    labels = ", ".join(TRUSS.labels[each] for each in TRUSS.sensors[backwards])
+    assert found.notes[0].endswith(f"with the other sign: {labels}.")
+
+
+@pytest.mark.parametrize("penalty", [1e20, 1e30])
+def test_a_support_may_be_a_penalty_spring(penalty):
+    members = Structure.shear_building(2e5, [penalty] + [4e8] * 6).members
+    model = Structure(2e5 * np.eye(7), members, range(1, 7))
+    fixed = Structure.shear_building(2e5, [4e8] * 6)
+    np.testing.assert_allclose(model.survey().frequencies, fixed.survey().frequencies)
+    found = sw.locate(*surveys(fixed, fixed.damaged("storey 3", 0.2)), model=model, **NOISE)
+    assert named_alone(found, {"storey 4"})
+
+
+def test_a_member_between_two_supports_is_left_out():
+    model = Structure(BUILDING.mass, {"ground beam": np.zeros((10, 10))} | BUILDING.members)
+    assert model.names == BUILDING.names
+    np.testing.assert_allclose(model.survey().frequencies, BUILDING.survey().frequencies)
+
+
 def test_a_large_sparse_model():
     model = frame(30, 10, pieces=3)
     model = model.with_sensors(model.sensors[::7])
@@ -204,6 +249,13 @@ def test_placed_sensors_miss_less_than_random_ones():
     assert len(set(chosen) & set(truss(7).sensors)) == 4
     others = [misses(rng.choice(truss(7).sensors, 4, replace=False)) for _ in range(3)]
     assert misses(chosen) <= np.median(others) / 2
+
+
+def test_placed_sensors_are_nearly_the_best_for_an_ideal_observer():
+    observer = IdealObserver(Conditions(truss(7)), np.random.default_rng(0))
+    placed = place_sensors(truss(7), 4)
+    best = observer.best_layout([placed], truss(7).sensors)
+    assert observer.misses(placed) < observer.misses(best) + 0.02
 
 
 def test_the_smallest_loss_is_noticed_and_a_third_of_it_is_not():
@@ -244,6 +296,7 @@ def test_the_page_names_the_member_as_text():
         ((np.eye(2), {"a": -SPRING}), "member 'a' is not positive"),
         ((np.eye(2), {"a": sparse.csr_array(SPRING * np.nan)}), "missing or infinite"),
         ((0 * np.eye(2), {"a": SPRING}), "mass is zero"),
+        ((np.eye(2), {"a": 0 * SPRING}), "every member is zero"),
         ((np.eye(2), {"a": np.diag([1, 0])}), "no member holds degree of freedom 1"),
         ((np.eye(2), {"a": SPRING}, [1, 2]), "from 0 to 1; got 2"),
     ],

@@ -192,5 +192,5 @@ def _closest(problem: Problem) -> tuple[Integers, Floats, float]:
     causes = problem.candidates
     pulls, squares = problem.change @ causes.effects, causes.strengths**2 + 1e-3
     gains = pulls**2 / squares
-    best = gains.argmax(keepdims=True)
+    best = np.array([gains.argmax()])
     return best, pulls[best] / squares[best], gains.max() / (problem.change @ problem.change + 1e-9)

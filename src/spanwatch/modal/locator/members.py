@@ -97,7 +97,7 @@ class MemberModel:
         return f"at {self.family.labels[sensor]}"
 
     def sensor(self, index: int) -> str:
-        return self.family.labels[index]
+        return str(self.family.labels[index])
 
     def sites(self, found: Posterior) -> tuple[MemberSite, ...]:
         """The likeliest members, each with those that could stand in for it."""
@@ -107,9 +107,7 @@ class MemberModel:
         named = distinct[np.bincount(which.ravel(), found.weights[typical]).argmax()]
         # Each other member stands in for the named one whose effect is most like its own.
         likeness = np.abs(found.causes.products(named))
-        stands_for = named[
-            (likeness / found.causes.strengths[named, None]).argmax(0)
-        ]
+        stands_for = named[(likeness / found.causes.strengths[named, None]).argmax(0)]
         stands_for[named] = -1
         sites = [self._site(found, member, stands_for) for member in named]
         (first, _), *others = sorted(sites, key=lambda pair: (-min(pair[1], _SURE), -pair[0].loss))

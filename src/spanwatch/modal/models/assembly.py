@@ -14,6 +14,7 @@ from spanwatch.core.errors import InputError
 Sparse = Any  # A SciPy array in compressed rows.
 
 _ROUNDING = 1e-15
+_NEGATIVE = 1e-9  # Of the largest strain energy: more than rounding makes of none.
 _LOOSE = (
     "the model can move without straining any member: it is a mechanism, or lacks supports. "
     "Leave out the fixed degrees of freedom, or hold them by a member of springs"
@@ -109,12 +110,15 @@ def vibrate(
     for _ in range(200):
         basis = np.ascontiguousarray(factor.solve(loads))
         inertia = mass @ basis
-        try:
-            inverse, mix = linalg.eigh(basis.T @ inertia, basis.T @ loads, check_finite=False)
-        except linalg.LinAlgError:
-            raise InputError(_LOOSE) from None
+        energies, ways = np.linalg.eigh(basis.T @ loads)
+        if energies[0] < -_NEGATIVE * energies[-1]:
+            raise InputError(_LOOSE)
+        # A freedom that is held by a penalty spring yields to no load, within rounding.
+        yielding = energies > _ROUNDING * energies[-1]
+        ways = ways[:, yielding] / np.sqrt(energies[yielding])
+        inverse, mix = np.linalg.eigh(ways.T @ (basis.T @ inertia) @ ways)
         moving = np.flatnonzero(inverse > 100 * _ROUNDING * inverse[-1])[::-1]
-        eigenvalues, mix = 1 / inverse[moving], mix[:, moving]
+        eigenvalues, mix = 1 / inverse[moving], ways @ mix[:, moving]
         if abs(np.log(eigenvalues[:modes]).sum() - previous) < tolerance:
             break
         previous, loads = np.log(eigenvalues[:modes]).sum(), inertia @ (mix * eigenvalues)

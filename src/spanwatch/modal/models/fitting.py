@@ -122,7 +122,8 @@ def strays(fit: Fit, paired: PairedModes) -> Booleans:
     steps = np.log(of.vibration.frequencies[others] / of.vibration.frequencies[of.modes, None])
 
     def distance(likeness: Floats, slip: Floats) -> Floats:
-        return np.sqrt(np.abs(2 - 2 * np.sqrt(likeness)) + np.nan_to_num(2 * slip) ** 2)
+        shapes = np.sqrt(np.abs(2 - 2 * np.sqrt(likeness)))
+        return np.asarray(np.hypot(shapes, np.nan_to_num(2 * slip)))
 
     likeness = mac(paired.shapes_after[:, matched], of.readings[:, others])
     nearest = distance(likeness, slips[:, None] - steps).min(axis=1)
@@ -184,7 +185,12 @@ def _descend(family: Family, reader: Sparse, paired: PairedModes, noise: Noise) 
 
 
 def _identify(
-    family: Family, assembly: Assembly, reader: Sparse, paired: PairedModes, start: Vibration | None, count: int
+    family: Family,
+    assembly: Assembly,
+    reader: Sparse,
+    paired: PairedModes,
+    start: Vibration | None,
+    count: int,
 ) -> tuple[Vibration, Integers, int]:
     """The model's modes, its mode for each measured one, and how many it took to find them."""
     while True:

@@ -84,8 +84,7 @@ def framework(nodes: Mapping[str, Node], elements: Sequence[Element], axes: str)
     inertia[places[places >= 0]] = lumped[places >= 0]
     return Structure(
         gathered(mass, list(range(len(elements)))) + sparse.diags_array(inertia),
-        # A member between two supports never strains.
-        {name: matrix for name, matrix in members.items() if matrix.nnz},
+        members,
         _sensors(nodes, free),
         labels=[f"{name} {way}" for name, way in free],
     )

@@ -39,7 +39,9 @@ class Sensitivity:
         solve = self.vibration.factor.solve
         return [
             (some, np.ascontiguousarray(solve(self.reader[some].toarray().T)))
-            for some in (slice(first, min(first + step, sensors)) for first in range(0, sensors, step))
+            for some in (
+                slice(first, min(first + step, sensors)) for first in range(0, sensors, step)
+            )
         ]
 
     def to_flexibility(self, shares: Sparse, out: Floats | None = None) -> Floats:

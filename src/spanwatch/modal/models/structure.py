@@ -33,7 +33,8 @@ class Structure(Result):
         Symmetric. Some freedoms may be massless. Leave out those that the supports fix.
     members : mapping of str to (freedoms, freedoms) array or sparse matrix
         Each member's symmetric stiffness matrix. Their sum is the structure's. A member is whatever
-        weakens as one: a bar, a storey, a bearing, a patch of elements.
+        weakens as one: a bar, a storey, a bearing, a patch of elements. One that is zero
+        throughout, like a bar between two supports, is left out.
     sensors : sequence of int, optional
         The degrees of freedom, from 0, that are measured: row i of a survey is read at
         ``sensors[i]``. By default, all of them.
@@ -77,7 +78,12 @@ class Structure(Result):
         titles = ["mass", *(f"member {name!r}" for name in names)]
         matrices = zip([mass, *members.values()], titles, strict=True)
         entries = [_entries(matrix, title, size) for matrix, title in matrices]
-        _require_physical(entries, titles, size)
+        # A member between two supports never strains.
+        kept = [0, *(i for i in range(1, len(entries)) if entries[i][2].any())]
+        if not kept[1:]:
+            raise InputError("every member is zero throughout")
+        names, entries = tuple(names[i - 1] for i in kept[1:]), [entries[i] for i in kept]
+        _require_physical(entries, [titles[i] for i in kept], size)
         assembly, owners = _assemble(entries, size)
         labels = tuple(map(str, range(size) if labels is None else labels))
         if len(labels) != size:
