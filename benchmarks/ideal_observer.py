@@ -1,4 +1,4 @@
-"""What no locator can beat: an observer who is told the true structure and its noise.
+"""A yardstick for the locator: an observer who is told the true structure and its noise.
 
 It is told that one member at most has a loss, and the exact change that the study's loss would make
 in each. It is not told the loss's size or the temperature. It names the likeliest member, at the
