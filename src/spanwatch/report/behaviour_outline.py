@@ -6,12 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from spanwatch.core.arrays import Floats
-from spanwatch.report.detection_outline import outline_detection, rate_of, standing_changes
+from spanwatch.report.detection_outline import (
+    outline_detection,
+    rate_of,
+    rate_step,
+    standing_changes,
+)
 from spanwatch.report.limits_outline import limit_sentences
 from spanwatch.report.outline import Outline, Section
 from spanwatch.report.words import counted, day, quantity, size
 from spanwatch.static.behaviour import Behaviour, Movement
-from spanwatch.static.findings import Detection
+from spanwatch.static.findings import Change, Detection
 
 _MOST_ROWS = 40
 _MOST_CAUSES = 3
@@ -24,16 +29,21 @@ def movement_section(detection: Detection, behaviour: Behaviour) -> Section:
     """A row for each sensor, at its last reading."""
     movements = behaviour.movements()
     clearest = set(by_movement(behaviour)[:_MOST_ROWS])
-    rows = tuple(
-        (
-            name,
-            quantity(now.irreversible, detection.units.get(name, ""), now.uncertainty),
-            _rate(detection, name, now),
-            f"{now.coverage:.0%}",
+    steps = {name: rate_step(detection, name) for name in movements if name in clearest}
+    spans = {per for per, _ in steps.values()}
+    rate = f"Rate {min(spans)}" if len(spans) == 1 else "Rate"
+    rows = []
+    for name, (per, count) in steps.items():
+        now, unit = movements[name], detection.units.get(name, "")
+        speed = quantity(now.rate / count, "", now.rate_uncertainty / count)
+        rows.append(
+            (
+                f"{name} ({unit})" if unit and not name.endswith(f"({unit})") else name,
+                quantity(now.irreversible, "", now.uncertainty),
+                f"{speed} {per}" if rate == "Rate" else speed,
+                f"{now.coverage:.0%}",
+            )
         )
-        for name, now in movements.items()
-        if name in clearest
-    )
     judged = "readings" if behaviour.reference.all() else "readings outside the reference period"
     text = (
         "How far each has moved for good since its first reading, and how fast it moves now, ± one"
@@ -41,8 +51,8 @@ def movement_section(detection: Detection, behaviour: Behaviour) -> Section:
     )
     rest = len(movements) - len(rows)
     remarks = (f"{counted(rest, 'more sensor')} moved less clearly.",) if rest else ()
-    header = ("Sensor", "Irreversible", "Rate", "In band")
-    return Section("Where each sensor stands", text, header, rows, remarks)
+    header = ("Sensor", "Irreversible", rate, "In band")
+    return Section("Where each sensor stands", text, header, tuple(rows), remarks)
 
 
 def outline_review(detection: Detection) -> Outline:
@@ -68,6 +78,12 @@ def sensor_text(detection: Detection, behaviour: Behaviour, sensor: str) -> str:
     now, unit = behaviour.movements()[sensor], detection.units.get(sensor, "")
     read = behaviour.times[~np.isnan(behaviour.measured[:, behaviour.sensors.index(sensor)])]
     sentences = [*_movement(detection, sensor, now, day(read[0]))]
+    if faint := faint_change(detection, behaviour, sensor):
+        sentences.insert(
+            0,
+            f"Its shift of {quantity(faint.shift[sensor], unit)} from {day(faint.onset, faint.row)}"
+            " is small beside its own scatter, and is clearest against the other sensors.",
+        )
     if now.coverage < _POOR_COVERAGE:
         judged = "" if behaviour.reference.all() else " outside the reference period"
         sentences.append(f"Only {now.coverage:.0%} of its readings{judged} lie in the band.")
@@ -80,6 +96,15 @@ def sensor_text(detection: Detection, behaviour: Behaviour, sensor: str) -> str:
         together = " and ".join(filter(None, [", ".join(swings[:-1]), swings[-1]]))
         sentences.append(f"It swings back and forth by {together}.")
     return " ".join(sentences)
+
+
+def faint_change(detection: Detection, behaviour: Behaviour, sensor: str) -> Change | None:
+    """A change that the other sensors gave away, and that this one's own figures would hide."""
+    left = behaviour.measured - behaviour.reversible - behaviour.irreversible
+    scatter = np.nanstd(left[:, behaviour.sensors.index(sensor)])
+    own = (one for one in standing_changes(detection) if sensor in one.sensors)
+    faint = (one for one in own if abs(one.shift[sensor]) < scatter)
+    return next(faint, None) if len(behaviour.sensors) > 1 else None
 
 
 def causes(behaviour: Behaviour, sensor: str) -> dict[str, Floats]:
@@ -100,13 +125,17 @@ def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> I
     changes = [one for one in standing_changes(detection) if sensor in one.sensors]
     events = [one for one in detection.events if not one.sensors or sensor in one.sensors]
     declared = ", with any step at a declared event" if events else ""
+    clear = abs(now.irreversible) > _CLEAR * now.uncertainty
     if changes or any(sensor in trend.sensors for trend in detection.trends):
-        yield f"It has moved {moved} for good since {since}{declared}."
+        if clear:
+            yield f"It has moved {moved} for good since {since}{declared}."
+        else:
+            yield f"Its net movement since {since} is not clear: {moved}{declared}."
         if any(one.load_dependent for one in changes):
             yield "It now answers the loads differently, so that figure rises and falls with them."
         if abs(now.rate) > _CLEAR * now.rate_uncertainty:
             yield f"It is moving {_rate(detection, sensor, now)}."
-    elif abs(now.irreversible) <= _CLEAR * now.uncertainty:
+    elif not clear:
         yield f"No lasting movement is clear: {moved} since {since}{declared}."
     elif events:
         yield f"It has moved {moved} since {since}{declared}. That raises no alarm."

@@ -41,6 +41,10 @@ _RUNAWAY = (
     "Movement that keeps speeding up can end in failure. Have an engineer check the sensor and the "
     "structure now."
 )
+_RANKED = (
+    "The causes below are ranked by the table of members, and are only as good as its model. Check "
+    "for works at that time, and have an engineer inspect the likeliest."
+)
 _BREACH = (
     "A limit that was set for this structure has been passed. Check the reading, and take the "
     "action agreed for that limit."
@@ -77,6 +81,8 @@ def _meaning(detection: Detection) -> str:
     if "acceleration" in kinds or any(one.kind == "runaway" for one in detection.forecasts):
         return _RUNAWAY
     breached = any(not one.dismissed for one in detection.breaches)
+    if not breached and kinds and detection.members:
+        return _RANKED
     return _BREACH if breached else _MEANINGS[detection.verdict]
 
 
@@ -102,16 +108,24 @@ def telling_sensors(detection: Detection) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*concerned_sensors(detection), *came_back, *detection.sensors]))
 
 
-def rate_of(detection: Detection, sensor: str, rate: float, uncertainty: float = math.nan) -> str:
-    """A yearly rate with its unit; by the day where it is speeding up, or has a daily limit."""
+def rate_step(detection: Detection, sensor: str) -> tuple[str, float]:
+    """What a sensor's rates are told by, and how many of those the result's rates span.
+
+    That is a day where it is speeding up or has a daily limit, and otherwise a year.
+    """
+    if detection.start is None:
+        return "a row", 1.0
     limit = detection.limits.get(sensor)
     daily = (limit and limit.rate) or any(
         one.kind == "acceleration" and sensor in one.sensors for one in detection.changes
     )
-    per, steps = (
-        ("row", 1.0) if detection.start is None else ("day", 365.25) if daily else ("year", 1.0)
-    )
-    return f"{quantity(rate / steps, detection.units.get(sensor, ''), uncertainty / steps)} a {per}"
+    return ("a day", 365.25) if daily else ("a year", 1.0)
+
+
+def rate_of(detection: Detection, sensor: str, rate: float, uncertainty: float = math.nan) -> str:
+    """A rate with its unit."""
+    per, steps = rate_step(detection, sensor)
+    return f"{quantity(rate / steps, detection.units.get(sensor, ''), uncertainty / steps)} {per}"
 
 
 def change_title(change: Change) -> str:

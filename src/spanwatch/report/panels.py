@@ -9,7 +9,13 @@ from matplotlib.axes import Axes
 
 from spanwatch.modal.locator.findings import Location
 from spanwatch.report import beam, behaviour, clustering, series
-from spanwatch.report.behaviour_outline import by_movement, causes, movement_section, sensor_text
+from spanwatch.report.behaviour_outline import (
+    by_movement,
+    causes,
+    faint_change,
+    movement_section,
+    sensor_text,
+)
 from spanwatch.report.detection_outline import concerned_sensors
 from spanwatch.report.limits_outline import limit_sentences
 from spanwatch.report.outline import Section
@@ -91,6 +97,8 @@ def sensor_panels(detection: Detection, sensor: str) -> list[Panel]:
         panel("Measured and expected", behaviour.plot_expected),
         panel("Irreversible part", behaviour.plot_irreversible),
     ]
+    if detection.behaviour and faint_change(detection, detection.behaviour, sensor):
+        panels.append(panel("Against the other sensors", series.plot_normalised, wide=True))
     forecasts = [one for one in detection.forecasts if one.sensor == sensor]
     runaway = next((one for one in forecasts if one.kind == "runaway"), None)
     if topics := ["limits"] * (sensor in detection.limits) + ["forecast"] * bool(forecasts):
