@@ -127,3 +127,11 @@ def test_a_written_file_reads_back_whatever_the_names(tmp_path):
     roles = [ColumnRole(name, "sensor", "why\nnot", False) for name in (*names, "unused\nx = 1")]
     Path(tmp_path / "a.toml").write_text(config_text(config, tmp_path, roles), "utf-8")
     assert sw.read_config(tmp_path / "a.toml") == config
+
+
+def test_a_draft_lists_only_what_is_left_out_as_not_used(tmp_path):
+    roles = [ColumnRole("d1", "sensor"), ColumnRole("BattV", "housekeeping", "a battery")]
+    text = config_text(Config(sensors=("d*",)).with_columns(roles), tmp_path, roles)
+    assert [line for line in text.splitlines() if "Not used" in line] == [
+        '# Not used: "BattV" (housekeeping: a battery)'
+    ]

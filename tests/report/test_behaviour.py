@@ -57,6 +57,15 @@ def test_movement_that_no_finding_names_is_never_called_none(creep):
     assert "keep it under watch" in text
 
 
+def test_a_change_that_the_scatter_hides_is_shown_against_the_other_sensors(creep):
+    faint = replace(creep.changes[0], sensors=("still",), shift={"still": 0.001})
+    (part, _) = next(
+        detection_groups(replace(creep, changes=(faint,), breaches=(), forecasts=()), None)
+    ).parts
+    assert part.text.startswith("Its shift of +0.001 mm")
+    assert part.panels[-1].title == "Against the other sensors"
+
+
 def test_expected_is_drawn_with_its_reference_period(ax, creep):
     report.plot_expected(ax, creep, "still")
     np.testing.assert_array_equal(line(ax, "Expected").get_ydata(), creep.behaviour.expected[:, 1])

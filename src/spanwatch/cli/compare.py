@@ -115,12 +115,15 @@ def compare(
       spanwatch compare cars.csv --label class --generate all
     """
     from spanwatch.cli.configs import typed_config
+    from spanwatch.io.configs.reading import is_config
     from spanwatch.io.intervals import holds_intervals
     from spanwatch.io.options import ReadOptions
     from spanwatch.io.tables.opening import find_files
 
     paths, outputs = find_files(files) if files else [], Outputs(json, plot)
     outputs.check(paths)
+    for path in filter(is_config, paths):
+        raise InputError(f"{path}: compare takes the readings themselves, not a TOML file")
     if not paths and given(**vars(columns), **vars(period), **vars(reading)):
         raise InputError("the options that choose columns and rows, or read them, need a FILE")
     dialect = given(**{name: vars(reading)[name] for name in vars(Dialect())})

@@ -20,8 +20,8 @@ _EXAMPLES = {
 def config_text(config: Config, folder: Path, roles: Sequence[ColumnRole] = ()) -> str:
     """`config` as TOML, for a file in `folder`. Comments give the `roles` that need checking."""
     doubts = {one.name: f"check: {one.reason}" for one in roles if not one.certain}
-    used = {*config.sensors, *config.loads}
-    unused = [one for one in roles if one.name not in used]
+    used = (*config.sensors, *config.loads)
+    unused = [one for one in roles if one.name not in used and one.role not in ("sensor", "load")]
     events = [
         _relative(one, folder) if isinstance(one, Path) else _event(one) for one in config.events
     ]
