@@ -65,6 +65,7 @@ def detection_groups(detection: Detection, replay: Replay | None) -> Iterator[Gr
     if (fitted := detection.behaviour) is not None:
         shown = _drawn_sensors(detection, fitted)
         text = _LEARNT if fitted.reference.all() else _PREDICTED
+        text += f" The dots are means over {detection.block}."
         if len(shown) < len(fitted.sensors):
             text += f" Of the {len(fitted.sensors)} sensors, {len(shown)} are drawn."
         parts = tuple(
@@ -103,7 +104,9 @@ def sensor_panels(detection: Detection, sensor: str) -> list[Panel]:
     runaway = next((one for one in forecasts if one.kind == "runaway"), None)
     if topics := ["limits"] * (sensor in detection.limits) + ["forecast"] * bool(forecasts):
         title = " and ".join(topics).capitalize()
-        panels.append(panel(title, behaviour.plot_limits, wide=runaway is None))
+        caption = "The line shows means. Limits hold for each reading." * (topics[0] == "limits")
+        limits = panel(title, behaviour.plot_limits, wide=runaway is None)
+        panels.append(limits._replace(caption=caption))
     if runaway:
         draw = partial(behaviour.plot_inverse_velocity, detection=detection, forecast=runaway)
         panels.append(Panel("Inverse velocity", "At zero, the speed has no bound.", draw, 2.3))
