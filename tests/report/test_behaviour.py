@@ -8,7 +8,7 @@ from matplotlib.dates import date2num
 
 import spanwatch as sw
 from spanwatch import report
-from spanwatch.report.behaviour_outline import sensor_text
+from spanwatch.report.behaviour_outline import outline_page, sensor_text
 from spanwatch.report.detection_outline import outline_detection
 from spanwatch.report.panels import detection_groups
 from spanwatch.report.words import quantity
@@ -55,6 +55,17 @@ def test_a_sensor_that_did_not_move_is_not_marked(ax, creep):
 def test_movement_that_no_finding_names_is_never_called_none(creep):
     text = sensor_text(replace(creep, changes=(), trends=()), creep.behaviour, "crack")
     assert "keep it under watch" in text
+    watched = outline_page(replace(creep, changes=(), trends=())).findings[-1]
+    assert (watched.title, watched.rows[0][0]) == ("To keep under watch", "crack")
+    assert outline_page(creep) == outline_detection(creep)
+
+
+def test_the_times_that_one_limit_was_passed_share_a_row(creep):
+    spell = next(one for one in creep.breaches if one.kind == "high")
+    earlier = replace(spell, start=START, end=START, row=0, end_row=0, peak=9.04, ongoing=False)
+    (row,) = outline_detection(replace(creep, breaches=(earlier, spell))).findings[0].rows
+    assert row[1].startswith("2 times from 2024-01-01; and ever since 2024-07")
+    assert (row[0], row[2]) == ("crack above 3 mm", "9 mm")
 
 
 def test_a_change_that_the_scatter_hides_is_shown_against_the_other_sensors(creep):

@@ -11,13 +11,12 @@ from spanwatch.core.arrays import Floats
 from spanwatch.core.errors import one_of
 from spanwatch.report import series, style
 from spanwatch.report.behaviour_outline import causes
-from spanwatch.report.detection_outline import telling_sensors
+from spanwatch.report.detection_outline import CLEAR, telling_sensors
 from spanwatch.report.words import day, reading
 from spanwatch.static.behaviour import Behaviour
 from spanwatch.static.findings import Detection, Forecast
 
 _NO_MODEL = "Too few readings to fit a model"
-_BAND = 1.96  # Standard deviations that hold 95%.
 _SPEEDS = 20
 
 
@@ -63,7 +62,7 @@ def plot_irreversible(ax: Axes, sensor: _Sensor) -> None:
     left = sensor.of(behaviour.measured - behaviour.reversible)
     _dots(ax, behaviour, left, color=style.GREY, alpha=0.55, zorder=1.5)
     ax.axhline(0, color=style.PALE, linewidth=0.8, zorder=1)
-    doubt = _BAND * sensor.of(behaviour.uncertainty)
+    doubt = CLEAR * sensor.of(behaviour.uncertainty)
     _banded(ax, behaviour, sensor.of(behaviour.irreversible), doubt, "Irreversible", width=1.6)
     series.mark_findings(ax, sensor.detection, sensor.name)
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats
 from spanwatch.report.detection_outline import (
+    CLEAR,
+    changes_in,
     outline_detection,
     rate_of,
     rate_step,
@@ -22,7 +24,6 @@ _MOST_ROWS = 40
 _MOST_CAUSES = 3
 _MINOR_CAUSE = 0.1  # Of the greatest cause's swing.
 _POOR_COVERAGE = 0.85
-_CLEAR = 2.0  # Standard deviations.
 
 
 def movement_section(detection: Detection, behaviour: Behaviour) -> Section:
@@ -64,13 +65,33 @@ def outline_review(detection: Detection) -> Outline:
     return replace(outline, findings=(*outline.findings, table))
 
 
+def outline_page(detection: Detection) -> Outline:
+    """The outline for a page, whose findings must own up to any movement that it draws."""
+    outline = outline_detection(detection)
+    movements = detection.behaviour.movements() if detection.behaviour else {}
+    rows = tuple(
+        (name, quantity(now.irreversible, detection.units.get(name, ""), now.uncertainty))
+        for name, now in movements.items()
+        if abs(now.irreversible) > CLEAR * now.uncertainty
+        and not (_has_findings(detection, name) or _has_events(detection, name))
+    )
+    if not rows:
+        return outline
+    text = (
+        "These seem to have moved, but not clearly enough for an alarm: about one healthy sensor in"
+        " twenty wanders as far."
+    )
+    watched = Section("To keep under watch", text, ("Sensor", "Irreversible ± s.d."), rows)
+    return replace(outline, findings=(*outline.findings, watched))
+
+
 def by_movement(behaviour: Behaviour) -> list[str]:
-    """The sensors, led by those whose irreversible part stands clearest of its uncertainty."""
+    """The sensors, led by any whose irreversible part stands clear of its uncertainty."""
     clarity = {
         name: abs(now.irreversible) / (now.uncertainty or np.inf)
         for name, now in behaviour.movements().items()
     }
-    return sorted(clarity, key=lambda name: -clarity[name])
+    return sorted(clarity, key=lambda name: -max(clarity[name], CLEAR))
 
 
 def sensor_text(detection: Detection, behaviour: Behaviour, sensor: str) -> str:
@@ -122,18 +143,18 @@ def causes(behaviour: Behaviour, sensor: str) -> dict[str, Floats]:
 
 def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> Iterator[str]:
     moved = quantity(now.irreversible, detection.units.get(sensor, ""), now.uncertainty)
-    changes = [one for one in standing_changes(detection) if sensor in one.sensors]
-    events = [one for one in detection.events if not one.sensors or sensor in one.sensors]
+    changes = changes_in(detection, sensor)
+    events = _has_events(detection, sensor)
     declared = ", with any step at a declared event" if events else ""
-    clear = abs(now.irreversible) > _CLEAR * now.uncertainty
-    if changes or any(sensor in trend.sensors for trend in detection.trends):
+    clear = abs(now.irreversible) > CLEAR * now.uncertainty
+    if _has_findings(detection, sensor):
         if clear:
             yield f"It has moved {moved} for good since {since}{declared}."
         else:
             yield f"Its net movement since {since} is not clear: {moved}{declared}."
         if any(one.load_dependent for one in changes):
             yield "It now answers the loads differently, so that figure rises and falls with them."
-        if abs(now.rate) > _CLEAR * now.rate_uncertainty:
+        if abs(now.rate) > CLEAR * now.rate_uncertainty:
             yield f"It is moving {_rate(detection, sensor, now)}."
     elif not clear:
         yield f"No lasting movement is clear: {moved} since {since}{declared}."
@@ -144,6 +165,15 @@ def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> I
             f"It seems to have moved {moved} since {since}. The alarm does not single it out, since"
             " slow wander can look the same: keep it under watch."
         )
+
+
+def _has_findings(detection: Detection, sensor: str) -> bool:
+    trending = any(sensor in trend.sensors for trend in detection.trends)
+    return trending or bool(changes_in(detection, sensor))
+
+
+def _has_events(detection: Detection, sensor: str) -> bool:
+    return any(not one.sensors or sensor in one.sensors for one in detection.events)
 
 
 def _rate(detection: Detection, sensor: str, now: Movement) -> str:

@@ -22,6 +22,7 @@ from spanwatch.report.words import (
 )
 from spanwatch.static.findings import Change, Detection, Excursion, Trend
 
+CLEAR = 1.96  # Standard deviations: where a drawn 95% band leaves zero.
 _MOST_ROWS = 8
 _MOST_IN_FULL = 3
 _MOST_EXCURSIONS = 12
@@ -89,6 +90,19 @@ def _meaning(detection: Detection) -> str:
 def standing_changes(detection: Detection) -> list[Change]:
     """The changes that were not withdrawn."""
     return [change for change in detection.changes if change.status != "withdrawn"]
+
+
+def changes_in(detection: Detection, sensor: str) -> list[Change]:
+    """The standing changes that name `sensor`, or that it plainly shares with others."""
+    return [
+        one
+        for one in standing_changes(detection)
+        if sensor in one.sensors
+        or (
+            not one.single_sensor
+            and abs(one.shift.get(sensor, 0.0)) > CLEAR * one.uncertainty.get(sensor, 0.0)
+        )
+    ]
 
 
 def concerned_sensors(detection: Detection, each: int | None = None) -> tuple[str, ...]:
@@ -213,8 +227,13 @@ def _change_section(change: Change, detection: Detection) -> Section:
         ]
     elif change.kind == "ramp" and change.end is not None:
         sentences.append(f"The movement ran until {moment(change.end)}.")
-    if change.earliest is not None and change.earliest != change.latest:
-        sentences.append(f"It began between {moment(change.earliest)} and {moment(change.latest)}.")
+    if (
+        change.earliest is not None
+        and change.latest is not None
+        and change.earliest != change.latest
+    ):
+        between = period(change.earliest, change.latest).replace(" to ", " and ")
+        sentences.append(f"It began between {between}.")
     if change.status != "withdrawn":
         sentences.append(_by_chance(change.p_value, "so strong a change"))
         sentences.append(_ONE_SENSOR if change.single_sensor else "")

@@ -1,8 +1,7 @@
 """Limits, their breaches and forecasts, in words."""
 
-from collections.abc import Iterator, Mapping
-
-import numpy as np
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 from spanwatch.report.outline import Row, Section
 from spanwatch.report.words import day, period, reading
@@ -10,20 +9,21 @@ from spanwatch.static.alarm.review.wording import forecast_in_words
 from spanwatch.static.criteria import Limit
 from spanwatch.static.findings import Breach, Detection, Forecast
 
-_MOST_ROWS = 12
 _SIDES = {"low": "below", "high": "above", "rate": "faster than"}
 
 
 def limit_sections(detection: Detection) -> Iterator[Section]:
     """What has passed a limit, and what is on its way to one."""
-    if breaches := sorted(detection.breaches, key=lambda one: (not one.ongoing, -one.row)):
-        rest = len(breaches) - _MOST_ROWS
+    spells: dict[tuple[str, str, bool], list[Breach]] = {}
+    for one in detection.breaches:
+        spells.setdefault((one.sensor, one.kind, one.dismissed), []).append(one)
+    if spells:
+        latest = sorted(spells.values(), key=lambda own: (not own[-1].ongoing, -own[-1].end_row))
         yield Section(
             "Limits passed",
             "Passing a limit raises the alarm, whatever the cause.",
             ("Sensor", "When", "Furthest"),
-            tuple(_breach_row(one, detection) for one in breaches[:_MOST_ROWS]),
-            (f"Before these there were {rest:,} more.",) if rest > 0 else (),
+            tuple(_breach_row(own, detection) for own in latest),
         )
     if forecasts := detection.forecasts:
         text = "These hold only if the movement goes on as it has."
@@ -80,21 +80,30 @@ def _amount(value: float, kind: str, sensor: str, detection: Detection) -> str:
     return reading(value, detection.units.get(sensor, "")) + per
 
 
-def _breach_row(breach: Breach, detection: Detection) -> Row:
+def _breach_row(spells: Sequence[Breach], detection: Detection) -> Row:
+    """All the times that one column passed one limit."""
+    first, breach = spells[0], spells[-1]
     if breach.ongoing:
         when = f"since {day(breach.start, breach.row)}"
     elif breach.start is None or breach.end is None:
         when = f"row {breach.row} to {breach.end_row}"
     else:
         when = period(breach.start, breach.end)
+    if len(spells) > 1:
+        last = "and ever" if breach.ongoing else "last"
+        when = f"{len(spells):,} times from {day(first.start, first.row)}; {last} {when}"
     when += ", dismissed" if breach.dismissed else ""
+    peak = max((one.peak for one in spells), key=lambda peak: _excess(peak, breach))
     # As many figures as tell the peak from the limit.
-    excess = abs(abs(breach.peak) - abs(breach.limit)) or abs(breach.peak) or 1.0
-    peak = round(breach.peak, 2 - int(np.floor(np.log10(excess))))
+    peak = round(peak, 1 - math.floor(math.log10(_excess(peak, breach) or 1.0)))
     limit, furthest = (
         _amount(value, breach.kind, breach.sensor, detection) for value in (breach.limit, peak)
     )
     return f"{breach.sensor} {_SIDES[breach.kind]} {limit}", when, furthest
+
+
+def _excess(peak: float, breach: Breach) -> float:
+    return abs((abs(peak) if breach.kind == "rate" else peak) - breach.limit)
 
 
 def _forecast_row(forecast: Forecast, units: Mapping[str, str]) -> Row:

@@ -12,7 +12,7 @@ from PIL import Image
 from spanwatch import __version__
 from spanwatch.core.errors import InputError
 from spanwatch.modal.locator.findings import Location
-from spanwatch.report.detection_outline import outline_detection
+from spanwatch.report.behaviour_outline import outline_page
 from spanwatch.report.location_outline import outline_location
 from spanwatch.report.panels import Panel, detection_groups, location_groups
 from spanwatch.report.words import printable
@@ -37,7 +37,7 @@ def page(
     result's own. The page holds its figures, runs no script and fetches nothing.
     """
     if isinstance(result, Detection):
-        kind, outline = "Monitoring report", outline_detection(result)
+        kind, outline = "Monitoring report", outline_page(result)
         groups = list(detection_groups(result, replay))
     elif isinstance(result, Location):
         kind, outline = "Modal survey report", outline_location(result)

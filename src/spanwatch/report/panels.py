@@ -66,6 +66,8 @@ def detection_groups(detection: Detection, replay: Replay | None) -> Iterator[Gr
         shown = _drawn_sensors(detection, fitted)
         text = _LEARNT if fitted.reference.all() else _PREDICTED
         text += f" The dots are means over {detection.block}."
+        if not any(detection.units.values()):
+            text += " The record states no units."
         if len(shown) < len(fitted.sensors):
             text += f" Of the {len(fitted.sensors)} sensors, {len(shown)} are drawn."
         parts = tuple(

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from spanwatch.core.arrays import Floats
 from spanwatch.core.errors import one_of
 from spanwatch.report import style
-from spanwatch.report.detection_outline import standing_changes, telling_sensors
+from spanwatch.report.detection_outline import changes_in, standing_changes, telling_sensors
 from spanwatch.static.findings import Detection, Evidence, Excursion, Trend
 
 _MOST_NAMES = 30
@@ -53,14 +53,12 @@ def plot_overview(ax: Axes, detection: Detection) -> None:
 def mark_findings(ax: Axes, detection: Detection, sensor: str | None = None) -> None:
     """Mark onsets, trends, excursions and declared events on an axis of time.
 
-    With `sensor`, only the findings that name it are marked. The axis keeps its limits.
+    With `sensor`, only its own findings are marked. The axis keeps its limits.
     """
     limits = ax.get_xlim()
     _shade(ax, detection.excursions, sensor, color=style.GREY, label="Came back")
     _shade(ax, detection.trends, sensor, color=style.AMBER, label="Trend")
-    for change in standing_changes(detection):
-        if sensor is not None and sensor not in change.sensors:
-            continue
+    for change in standing_changes(detection) if sensor is None else changes_in(detection, sensor):
         sure = change.status == "confirmed"
         label = "Within tolerance" if change.tolerated else "Change" if sure else "Provisional"
         colour = style.GREY if change.tolerated else style.RED
