@@ -78,8 +78,8 @@ def outline_page(detection: Detection) -> Outline:
     if not rows:
         return outline
     text = (
-        "These seem to have moved, but not clearly enough for an alarm: about one healthy sensor in"
-        " twenty wanders as far."
+        "These seem to have moved, but not clearly enough for an alarm: a healthy sensor's slow"
+        " wander can look the same."
     )
     watched = Section("To keep under watch", text, ("Sensor", "Irreversible ± s.d."), rows)
     return replace(outline, findings=(*outline.findings, watched))
