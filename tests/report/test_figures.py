@@ -58,7 +58,7 @@ def test_an_unknown_sensor_is_refused(ax, detection):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", [r"$\frac$", "挠度 1", "a\nb\x1b", "_hidden", "x" * 500])
 def test_any_name_is_drawn_as_text(detection, name):
-    change = replace(detection.changes[0], sensors=(name,))
+    change = replace(detection.changes[0], sensors=(name,), shift={name: 1e-9})
     sensors, fitted = (name, *detection.sensors[1:]), detection.behaviour
     odd = replace(detection, sensors=sensors, changes=(change,))
     odd = replace(odd, decompose=lambda: replace(fitted, sensors=sensors))

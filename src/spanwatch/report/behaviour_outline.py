@@ -72,8 +72,7 @@ def outline_page(detection: Detection) -> Outline:
     rows = tuple(
         (name, quantity(now.irreversible, detection.units.get(name, ""), now.uncertainty))
         for name, now in movements.items()
-        if abs(now.irreversible) > CLEAR * now.uncertainty
-        and not (_has_findings(detection, name) or _has_events(detection, name))
+        if abs(now.irreversible) > CLEAR * now.uncertainty and not _has_findings(detection, name)
     )
     if not rows:
         return outline
@@ -144,8 +143,8 @@ def causes(behaviour: Behaviour, sensor: str) -> dict[str, Floats]:
 def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> Iterator[str]:
     moved = quantity(now.irreversible, detection.units.get(sensor, ""), now.uncertainty)
     changes = changes_in(detection, sensor)
-    events = _has_events(detection, sensor)
-    declared = ", with any step at a declared event" if events else ""
+    events = any(not one.sensors or sensor in one.sensors for one in detection.events)
+    declared = ", apart from any step at a declared event" if events else ""
     clear = abs(now.irreversible) > CLEAR * now.uncertainty
     if _has_findings(detection, sensor):
         if clear:
@@ -158,22 +157,16 @@ def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> I
             yield f"It is moving {_rate(detection, sensor, now)}."
     elif not clear:
         yield f"No lasting movement is clear: {moved} since {since}{declared}."
-    elif events:
-        yield f"It has moved {moved} since {since}{declared}. That raises no alarm."
     else:
         yield (
-            f"It seems to have moved {moved} since {since}. The alarm does not single it out, since"
-            " slow wander can look the same: keep it under watch."
+            f"It seems to have moved {moved} since {since}{declared}. The alarm does not single it"
+            " out, as slow wander can look the same: keep it under watch."
         )
 
 
 def _has_findings(detection: Detection, sensor: str) -> bool:
     trending = any(sensor in trend.sensors for trend in detection.trends)
     return trending or bool(changes_in(detection, sensor))
-
-
-def _has_events(detection: Detection, sensor: str) -> bool:
-    return any(not one.sensors or sensor in one.sensors for one in detection.events)
 
 
 def _rate(detection: Detection, sensor: str, now: Movement) -> str:
