@@ -88,10 +88,16 @@ def as_printed(gamma):
     return phi
 
 
+def compiled_now(peer):
+    """A slow first call would otherwise pass for the time of a slow peer."""
+    peer()
+    return peer
+
+
 def against_built_in(phi):
     bounds = intervals()
     ours = partial(sw.interval_distances, *bounds, sw.Dissimilarity(phi), "float64")
-    return Race(ours, partial(sw.interval_distances, *bounds, workers=2))
+    return Race(ours, compiled_now(partial(sw.interval_distances, *bounds, workers=2)))
 
 
 def against_same_arithmetic(phi):
@@ -108,7 +114,7 @@ def against_same_arithmetic(phi):
         return replace(pairs, formula=replace(pairs.formula, fill=built_in)).condensed(2)
 
     metric = sw.Dissimilarity(phi, "span", "euclidean")
-    return Race(partial(sw.interval_distances, *bounds, metric, "float64"), peer)
+    return Race(partial(sw.interval_distances, *bounds, metric, "float64"), compiled_now(peer))
 
 
 def against_callable(objects):
@@ -191,12 +197,11 @@ def headline():
     for metric in ("ichino-yaguchi", "hausdorff"):
         race = partial(against_pdist, metric, dtype="float32")
         yield Case(f"{metric.title()} distances, float32", PDIST, race, 8)
-    for form, race in (
-        ("by endpoints, γ = 0.5", partial(against_built_in, by_endpoints)),
-        ("by join and meet, γ = 0.25", partial(against_same_arithmetic, as_printed(0.25))),
-    ):
-        peer = "the same arithmetic built in, two threads"
-        yield Case(f"A user's Ichino-Yaguchi {form}", peer, race, 1 / 1.3)
+    work, race = "A user's Ichino-Yaguchi by", partial(against_built_in, by_endpoints)
+    yield Case(f"{work} endpoints, γ = 0.5", "the built-in, two threads", race, 1 / 1.3)
+    race = partial(against_same_arithmetic, as_printed(0.25))
+    peer = "the same arithmetic built in, two threads"
+    yield Case(f"{work} join and meet, γ = 0.25", peer, race, 1 / 1.3)
     race = partial(against_callable, 700)
     yield Case("A user's Ichino-Yaguchi, 700 objects", "`pdist`, Python callable", race, 100)
     for form, function in (("loops", in_loops), ("NumPy calls", in_numpy_calls)):
