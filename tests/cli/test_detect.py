@@ -119,3 +119,11 @@ def test_a_large_file_is_scanned_to_the_same_result(run, monkeypatch):
     scanned = run("detect damaged.csv --json").json
     assert [change["onset"] for change in scanned["changes"]] == [held["changes"][0]["onset"]]
     np.testing.assert_allclose(scanned["separation"], held["separation"])
+
+
+def test_the_summary_alone_needs_no_clustering(run, monkeypatch):
+    clustered = run("detect damaged.csv --method ward")
+    monkeypatch.delattr("spanwatch.static.clustering.clusters.SensorRows")
+    assert run("detect damaged.csv") == clustered
+    assert "Verdict: changed" in clustered.out
+    assert "workers" in run("detect damaged.csv --workers 0").error

@@ -31,9 +31,9 @@ def demo(*, json: Json = False, plot: Plot = None, report: Report = None, seed: 
         terminal.say(_STORY)
     with terminal.progress():
         stays = sw.simulate.bridge_members()
-        healthy = sw.detect(sw.simulate.bridge(seed=seed), members=stays)
+        healthy = sw.detect(sw.simulate.bridge(seed=seed), members=stays, cluster=json)
         record = sw.simulate.bridge(0.01, seed=seed)
-        damaged = sw.detect(record, members=stays)
+        damaged = sw.detect(record, members=stays, cluster=json or outputs.drawn)
         replay = sw.replay(record) if outputs.drawn else None
     outputs.write(damaged, "Simulated bridge, one stay weakened", {"Seed": seed}, replay)
     if json:

@@ -20,6 +20,7 @@ from spanwatch.cli.options import (
 )
 from spanwatch.cli.outputs import Keeping, Outputs
 from spanwatch.core.errors import InputError
+from spanwatch.core.threads import worker_count
 from spanwatch.report.words import listed
 
 if TYPE_CHECKING:
@@ -70,10 +71,16 @@ def detect(
     paths = find_files(structure.files)
     outputs.check(inputs := [*paths, *tomls, *structure.tables])
     keeping.check(inputs)
+    worker_count(workers)
     with terminal.progress():
         shared = clustering.keywords() | given(workers=workers)
         source = structure.open_record(paths)
-        result = sw.detect(source, **shared, **structure.keywords(source), **given(memory=memory))
+        keywords = shared | structure.keywords(source) | given(memory=memory)
+        # The summary shows nothing of the clustering, but its options are checked there.
+        cluster = (
+            outputs.json or outputs.drawn or bool(clustering.keywords() | given(memory=memory))
+        )
+        result = sw.detect(source, cluster=cluster, **keywords)
     if outputs.json:
         terminal.show_json(result.to_dict())
     else:
