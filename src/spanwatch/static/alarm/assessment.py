@@ -14,6 +14,7 @@ from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import analyse
 from spanwatch.static.alarm.averaging import Averages, average
 from spanwatch.static.alarm.reporting import Reporter
+from spanwatch.static.alarm.review.curves import with_curves
 from spanwatch.static.alarm.review.forecasts import forecasts_of
 from spanwatch.static.alarm.review.judging import against_reference
 from spanwatch.static.alarm.review.reference import reference_rows
@@ -49,9 +50,12 @@ def assess(result: Detection, slots: Block, grid: Grid) -> Detection:
     reference = reference_rows(result.reference, averages)
     analysis = analyse(averages, loads, events, result.false_alarm_rate)
     reporter = Reporter(analysis, sensors, loads, result.members)
-    decompose = reporter.decomposer(reference)
     changes, remarks = reporter.changes()
-    changes, cautions = against_reference(changes, analysis, decompose)
+    sized, decompose, creeps = with_curves(changes, reporter.decomposer(reference))
+    changes, cautions = against_reference(sized, analysis, decompose)
+    by_name = {
+        name: slots._replace(values=one) for name, one in zip(names, slots.values.T, strict=True)
+    }
     trends = reporter.trends()
     if averages.grid.under_a_day:
         message = "too short to tell slow movement from weather, unless it is gross"
@@ -66,15 +70,13 @@ def assess(result: Detection, slots: Block, grid: Grid) -> Detection:
         changes=with_tolerance(changes, trends, result.tolerance),
         trends=trends,
         excursions=reporter.excursions(),
+        forecasts=forecasts_of(result.limits, creeps, decompose, averages, by_name),
         decompose=decompose,
         detectable=dict(zip(sensors, smallest_steps(analysis).tolist(), strict=True)),
         notes=(*result.notes, *notes, *remarks, *cautions),
         evidence=reporter.evidence(),
     )
-    by_name = {
-        name: slots._replace(values=one) for name, one in zip(names, slots.values.T, strict=True)
-    }
-    return concluded(replace(result, forecasts=forecasts_of(result, decompose, averages, by_name)))
+    return concluded(result)
 
 
 def _usable(averages: Averages, names: list[str]) -> tuple[Booleans, list[Note]]:

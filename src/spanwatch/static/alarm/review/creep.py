@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm.model import Fit, fit
 from spanwatch.static.alarm.review import regression
-from spanwatch.static.alarm.review.courses import Course
+from spanwatch.static.alarm.review.courses import Course, Outline
 from spanwatch.static.alarm.scan import score_columns
 from spanwatch.static.alarm.terms import RATE
 
@@ -49,7 +49,8 @@ class Curve(NamedTuple):
     """A law, fitted. The runaway is 1 / `growth` blocks after the last reading.
 
     speed, speed_doubt: at that reading, in the sensor's units a block, and one deviation of it.
-    doubt: the deviation of the log of `growth`. rows: the readings that it spans.
+    doubt: the deviation of the log of `growth`.
+    progress: from 0 to 1, in each row. path: that in the sensor's units, with its steady rate.
     """
 
     law: int
@@ -58,7 +59,8 @@ class Curve(NamedTuple):
     speed: float
     speed_doubt: float
     deviance: float
-    rows: int
+    progress: Floats
+    path: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +68,14 @@ class Creep:
     """A sensor's movement that goes on at its last reading.
 
     still: its fit without that movement, under the noise that is left with it.
-    past: each row's time less that of the last reading. span: about how long it has gone on.
+    past: each row's time less that of the last reading.
+    change, deviance: its first and last row, and the fit, as the alarm found it.
     """
 
     still: Fit
     past: Floats
-    span: float
+    change: tuple[int, int]
+    deviance: float
 
     @classmethod
     def of(cls, course: Course) -> "Creep | None":
@@ -81,7 +85,7 @@ class Creep:
         going = [one.change for one in course.outlines if one.goes_on(last)]
         if not going:
             return None
-        first = min(first for first, _ in going)
+        first = min(going)[0]
         kept, dropped = list[Floats](), list[Floats]()
         for one in course.outlines:
             part_of_it = one.change in going or (one.speed.any() and one.last >= first)
@@ -90,7 +94,19 @@ class Creep:
         whole = regression.moving(channel, dropped)
         moving = regression.settled(regression.rescaled(whole, channel.scale * channel.values))
         still = fit(replace(moving.channel, declared=channel.declared), (), moving.variances, 0)
-        return cls(still, (times - times[last]).clip(max=0.0), times[last] - times[first])
+        return cls(still, (times - times[last]).clip(max=0.0), min(going), moving.deviance)
+
+    @property
+    def span(self) -> float:
+        """About how long it has gone on."""
+        return -float(self.past[self.change[0]])
+
+    def outline(self, curve: Curve) -> Outline:
+        """`curve`, as one of the sensor's movements."""
+        times = self.still.channel.timeline.times
+        speed = np.r_[0.0, np.diff(curve.progress) / np.diff(times)]
+        first = max(int((curve.progress > 0).argmax()) - 1, 0)
+        return Outline(curve.progress, speed, first, len(times) - 1, self.change)
 
     @cached_property
     def runaway(self) -> Curve:
@@ -101,7 +117,8 @@ class Creep:
     def best(self) -> Curve | None:
         """The runaway unless another law is plainly better; None if it does not plainly curve."""
         runaway = self.runaway
-        if runaway.rows < _FEWEST_ROWS or self._straight() < runaway.deviance:
+        rows = np.count_nonzero(runaway.progress[self.still.channel.read] > 0)
+        if rows < _FEWEST_ROWS or self._straight() < runaway.deviance:
             return None
         other = min(map(self._fitted, _OTHER_LAWS), key=lambda one: one.deviance)
         return other if other.deviance < runaway.deviance - _AS_GOOD else runaway
@@ -180,5 +197,6 @@ class Creep:
             speed_doubt=_UNDERSTATED
             * float(regression.deviations(wide, np.r_[steady, speeds][None], places)[0]),
             deviance=one.deviance,
-            rows=int(np.count_nonzero(columns[one.channel.read, 0] > 0)),
+            progress=columns[:, 0],
+            path=one.channel.scale * one.part(np.array([RATE, -1])),
         )

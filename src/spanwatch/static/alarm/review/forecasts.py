@@ -17,7 +17,7 @@ from spanwatch.static.alarm.series import interpolated
 from spanwatch.static.alarm.slots import edges_of
 from spanwatch.static.alarm.terms import YEAR
 from spanwatch.static.criteria import Limit
-from spanwatch.static.findings import Detection, Forecast
+from spanwatch.static.findings import Forecast
 
 _MOVING = 3.0  # Deviations of a rate that can be carried on.
 _LOOSE_RATE = 0.1  # No movement keeps to its rate exactly.
@@ -28,21 +28,19 @@ _RANGE = np.array([1.0, 0.0, -1.0])  # The earliest, the likeliest and the lates
 
 
 def forecasts_of(
-    result: Detection, decomposer: Decomposer, averages: Averages, slots: Mapping[str, Block]
+    limits: Mapping[str, Limit],
+    speeding: Mapping[str, Creep],
+    decomposer: Decomposer,
+    averages: Averages,
+    slots: Mapping[str, Block],
 ) -> tuple[Forecast, ...]:
     """The forecasts that the readings support, the soonest first. `slots` are each sensor's."""
-    speeding = {
-        name
-        for change in result.changes
-        if change.kind == "acceleration"
-        for name in change.sensors
-    }
     found: list[Forecast] = []
-    for name in result.sensors:
-        limit = result.limits.get(name)
+    for name, course in decomposer.courses.items():
+        limit = limits.get(name)
         limited = limit is not None and (limit.low, limit.high) != (None, None)
         if limited or name in speeding:
-            creep = Creep.of(decomposer.courses[name])
+            creep = speeding.get(name) or Creep.of(course)
             sensor = _Sensor(name, decomposer, averages, creep, name in speeding)
             found += sensor.runaway()
             found += sensor.reaching(limit, slots[name]) if limit and limited else ()
