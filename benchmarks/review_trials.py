@@ -79,7 +79,7 @@ def decomposed(seed, layout, movement):
     the error of its last irreversible value over the stated uncertainty."""
     record, loads, moved = structure(seed, layout, movement)
     sensors = record.names[: moved.shape[1]]
-    found = sw.detect(record, sensors=sensors, loads=loads).behaviour
+    found = sw.detect(record, sensors=sensors, loads=loads, cluster=False).behaviour
     errors = found.irreversible - moved[np.searchsorted(record.times, found.times)]
     coverage = [one.coverage for one in found.movements().values()]
     return np.sqrt(np.nanmean(errors**2, axis=0)), coverage, errors[-1] / found.uncertainty[-1]
@@ -94,6 +94,7 @@ def creep(days, law=2.0, life=120.0):
 # By day, from 0 to 100.
 COURSES = {
     "creep": creep,
+    "creep from rest": lambda days: creep(days) - days.clip(0) / 120,
     "creep, α = 1.8": lambda days: creep(days, 1.8),
     "creep, α = 2.2": lambda days: creep(days, 2.2),
     "steady throughout": lambda days: days - days[0],
@@ -120,7 +121,9 @@ def crack(seed, course, size, quiet=265, days=100, a_day=1):
 
 def dates(record, kind, **options):
     """The earliest, likeliest and latest day of the crack's forecast; NaN if there is none."""
-    found = sw.detect(record, sensors=("crack", "other"), loads="heat", **options).forecasts
+    found = sw.detect(
+        record, sensors=("crack", "other"), loads="heat", cluster=False, **options
+    ).forecasts
     for one in found:
         if (one.sensor, one.kind) == ("crack", kind):
             return (np.array([one.earliest, one.when, one.latest]) - START) / DAY
@@ -165,6 +168,6 @@ def sensor_named(seed, nuisances, temperatures):
 
 
 def _likeliest(record):
-    changes = sw.detect(record, members=bridge_members()).changes
+    changes = sw.detect(record, members=bridge_members(), cluster=False).changes
     near = [one for one in changes if one.earliest - 5 * DAY <= ONSET <= one.latest + 5 * DAY]
     return max(near, key=lambda one: one.strength).members[0] if near else None

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spanwatch as sw
+from benchmarks.dam_review import drifted, predictions
 from benchmarks.dam_study import ONSETS, finds
 from spanwatch.static import select
 
@@ -64,3 +65,14 @@ def test_one_crackmeter_drifts_and_another_jumps_alone(read):
     assert trend.shift["Disp_Upper"] == pytest.approx(-1.0, abs=0.2)
     assert result.changes[0].onset.astype("datetime64[D]") == np.datetime64("2019-11-19")
     assert {one.sensors for one in result.changes + result.excursions} == {("Disp_CTRL",)}
+
+
+def test_the_dam_is_predicted_better_than_by_a_plain_regression(read):
+    rows = predictions(read("arch_dam.xlsx"))
+    assert sum(error < plain for error, plain, _ in rows.values()) >= 5
+
+
+def test_a_drift_added_to_the_dam_is_recovered(read):
+    dam = select(read("arch_dam.xlsx"), end="2007-12-31")
+    natural, added = (drifted(dam, rate) for rate in (0.0, 0.3))
+    assert abs(added.rate - natural.rate - 0.3) < added.rate_uncertainty

@@ -72,7 +72,17 @@ def detect(
         raise TypeError(f"detect() got an unexpected keyword argument {unknown[0]!r}")
     source = as_source(data, times, names)
     columns = choose_columns(source, sensors, loads)
-    watched = tuple(dict.fromkeys(columns.sensors + columns.uncertain))
+    dead = [
+        one
+        for one in source.roles
+        if one.role == "faulty"
+        and sensors is None
+        and one.name not in columns.sensors + columns.loads
+    ]
+    # A gauge that is stuck beyond its limit must still be held to it.
+    watched = tuple(
+        dict.fromkeys([*columns.sensors, *columns.uncertain, *(one.name for one in dead)])
+    )
     result = Detection(
         sensors=columns.sensors,
         loads=columns.loads,
@@ -93,13 +103,7 @@ def detect(
     screened = screen(source, columns.sensors, columns.loads)
     grid = Grid.to_suit(screened.end - screened.start, screened.step, screened.has_clock)
     result = judge(result, screened, grid)
-    faulty = (
-        dead_throughout(one.name, one.reason)
-        for one in source.roles
-        if one.role == "faulty"
-        and sensors is None
-        and one.name not in columns.sensors + columns.loads
-    )
+    faulty = (dead_throughout(one.name, one.reason) for one in dead)
     result = replace(result, health=(*result.health, *faulty))
     if not cluster:
         return result

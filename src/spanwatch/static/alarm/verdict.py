@@ -82,7 +82,14 @@ def _drifting(trends: Sequence[Trend], result: Detection) -> str:
     main = min(trends, key=lambda trend: trend.p_value)
     sizes = _sizes(main, result)
     period = f"{place('from', main.start, main.row)} {place('to', main.end, main.end_row)}"
-    return f"Drifting {period}: {sizes}; the rate has been steady."
+    past = [
+        name
+        for trend in trends
+        for name in trend.sensors
+        if abs(trend.shift[name]) >= result.tolerance.get(name, math.inf)
+    ]
+    beyond = f", and has taken {', '.join(past[:_MOST_NAMED])} past tolerance" if past else ""
+    return f"Drifting {period}: {sizes}; the rate has been steady{beyond}."
 
 
 def _sizes(finding: Change | Trend, result: Detection) -> str:

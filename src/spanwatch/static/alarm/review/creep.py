@@ -1,11 +1,12 @@
 """The law by which a movement speeds up, and whether it runs away.
 
-Voight's law, v' = A v^α, has an inverse velocity that falls straight to zero for α = 2. With α = 1
-the movement is exponential and with α = 0 its acceleration is steady, and neither runs away. The
-laws are fitted to the readings themselves, beside the season, the loads and the noise, because the
-inverse of a noisy velocity is biased.
+Voight's law, v' = A v^α, has an inverse velocity that falls straight to zero for α = 2. Such
+creep may set in at its speed, or start from rest. With α = 1 the movement is exponential and with
+α = 0 its acceleration is steady, and neither runs away. The laws are fitted to the readings, beside
+the season, the loads and the noise, because the inverse of a noisy velocity is biased.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -20,9 +21,9 @@ from spanwatch.static.alarm.review.courses import Course, Outline
 from spanwatch.static.alarm.scan import score_columns
 from spanwatch.static.alarm.terms import RATE
 
-RUNAWAY, _OTHER_LAWS = 2, (1, 0)
 _PLAIN = 16.0  # The deviance that a curve must save on a straight new rate.
 _SECOND_RATE = 6.0  # What two new rates must save on a curve, for their freedom.
+_PLAUSIBLE = 4.0  # The deviance within which a curve belongs in a 95% range.
 _AS_GOOD = 1.5  # By which another law may beat the runaway; true creep seldom loses by more.
 _UNDERSTATED = (
     1.4  # The doubts take the noise as known, and are this much too small on known creep.
@@ -30,19 +31,30 @@ _UNDERSTATED = (
 _MOST_DOUBT = 0.7  # Of the log of the time left: a factor of four either way, at 95%.
 _FEWEST_ROWS = 8  # Of the curve: two for each of its parameters, and two more.
 _ROUNDS = 8
+_REACH = 4.0  # In logs: how far a curve's times may lie from the span that the alarm found.
 _NUDGE = 1e-4
 
 
-def travel(ahead: Floats, growth: Floats | float, law: int) -> Floats:
-    """The movement over `ahead` blocks at a speed that is 1 now, and grows by `growth` a block."""
-    grown = np.asarray(growth * ahead)
-    if law == RUNAWAY:
-        grown = -np.log1p(-grown.clip(max=1.0 - 1e-15))
-    elif law == 1:
-        grown = np.expm1(grown.clip(max=100.0))
-    else:
-        grown = 0.5 * (1.0 + grown.clip(-1.0)) ** 2 - 0.5
-    return np.asarray(grown / growth)
+def _creep(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
+    return np.asarray(-np.log1p(-(growth * ahead).clip(max=1.0 - 1e-15)) / growth)
+
+
+def _creep_from_rest(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
+    first = 1.0 / (1.0 + growth * duration)
+    return np.asarray((_creep(ahead, growth, duration) - first * ahead) / (1.0 - first))
+
+
+def _exponential(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
+    return np.asarray(np.expm1((growth * ahead).clip(max=100.0)) / growth)
+
+
+def _steady_acceleration(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
+    return np.asarray(0.5 * ((1.0 + (growth * ahead).clip(-1.0)) ** 2 - 1.0) / growth)
+
+
+# A law gives the movement over `ahead` blocks, at a speed that is 1 now, after `duration` blocks.
+Law = Callable[[Floats, Floats, Floats], Floats]
+_RUNAWAYS, _OTHER_LAWS = (_creep, _creep_from_rest), (_exponential, _steady_acceleration)
 
 
 class Curve(NamedTuple):
@@ -53,7 +65,8 @@ class Curve(NamedTuple):
     progress: from 0 to 1, in each row. path: that in the sensor's units, with its steady rate.
     """
 
-    law: int
+    law: Law
+    duration: float
     growth: float
     doubt: float
     speed: float
@@ -61,6 +74,10 @@ class Curve(NamedTuple):
     deviance: float
     progress: Floats
     path: Floats
+
+    def onward(self, ahead: Floats, growth: float) -> Floats:
+        """Its movement over `ahead` blocks under this `growth`, for a present speed of 1."""
+        return self.law(ahead, np.asarray(growth), np.asarray(self.duration))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +126,15 @@ class Creep:
         return Outline(curve.progress, speed, first, len(times) - 1, self.change)
 
     @cached_property
+    def runaways(self) -> list[Curve]:
+        """The curves whose inverse velocity falls to zero: the best, and any about as good."""
+        curves = sorted(map(self._fitted, _RUNAWAYS), key=lambda one: one.deviance)
+        return [one for one in curves if one.deviance <= curves[0].deviance + _PLAUSIBLE]
+
+    @property
     def runaway(self) -> Curve:
-        """The best curve whose inverse velocity falls to zero."""
-        return self._fitted(RUNAWAY)
+        """The best of them."""
+        return self.runaways[0]
 
     @cached_property
     def best(self) -> Curve | None:
@@ -129,13 +152,13 @@ class Creep:
         dated = self.runaway.doubt < _MOST_DOUBT and self.runaway.growth * self.span > 0.5
         return dated and self.best is self.runaway
 
-    def _columns(self, law: int, logs: Floats) -> Floats:
+    def _columns(self, law: Law, logs: Floats) -> Floats:
         """Curves from 0 to 1, for each row of `logs`: the logs of their duration and growth."""
-        duration, growth = np.exp(np.atleast_2d(logs).clip(-30.0, 30.0)).T
-        moved = travel(np.maximum(self.past[:, None], -duration), growth, law)
+        duration, growth = np.exp(np.atleast_2d(logs)).T
+        moved = law(np.maximum(self.past[:, None], -duration), growth, duration)
         return np.asarray(1.0 - moved / moved[0])
 
-    def _placed(self, law: int, still: Fit, starts: Floats) -> Floats:
+    def _placed(self, law: Law, still: Fit, starts: Floats) -> Floats:
         """The likeliest logs, from the best of `starts`."""
 
         def cost(logs: Floats) -> Floats:
@@ -144,7 +167,11 @@ class Creep:
         start = starts[cost(starts).argmin()]
         simplex = start + 0.1 * np.eye(3, 2)
         options = {"initial_simplex": simplex, "xatol": 3e-3, "fatol": 0.03, "maxfev": 200}
-        found = minimize(lambda logs: cost(logs)[0], start, method="Nelder-Mead", options=options)
+        scale = np.log(self.span)
+        bounds = [(scale - _REACH, scale + _REACH), (-scale - _REACH, -scale + 2.0 * _REACH)]
+        found = minimize(
+            lambda logs: cost(logs)[0], start, method="Nelder-Mead", bounds=bounds, options=options
+        )
         return np.asarray(found.x)
 
     def _durations(self, count: int) -> Floats:
@@ -171,7 +198,7 @@ class Creep:
             for chosen, cost in ((one, -_PLAIN), (two, _SECOND_RATE))
         )
 
-    def _fitted(self, law: int) -> Curve:
+    def _fitted(self, law: Law) -> Curve:
         growths = np.log(np.geomspace(0.3, 100.0, 10) / self.span)
         logs = np.stack(np.meshgrid(self._durations(14), growths), axis=-1).reshape(-1, 2)
         one = self.still
@@ -181,9 +208,8 @@ class Creep:
         # The curve's derivatives, as free columns, give the doubt of its parameters.
         near = logs + _NUDGE * np.eye(3, 2, -1)
         columns = self._columns(law, near)
-        speeds = -1.0 / travel(
-            np.maximum(self.past[0], -np.exp(near[:, 0])), np.exp(near[:, 1]), law
-        )
+        duration, growth = np.exp(near).T
+        speeds = -1.0 / law(np.maximum(self.past[0], -duration), growth, duration)
         for series in (columns.T, speeds):
             series[1:] = (series[1:] - series[0]) / _NUDGE
         wide, height = self._with(columns, one, 0), one.coefficients[-1]
@@ -191,7 +217,8 @@ class Creep:
         places = np.r_[RATE, len(wide.coefficients) - 3 : len(wide.coefficients)]
         return Curve(
             law=law,
-            growth=float(np.exp(logs[0, 1])),
+            duration=float(duration[0]),
+            growth=float(growth[0]),
             doubt=_UNDERSTATED * float(wide.errors[-1] / abs(height)),
             speed=one.channel.scale * float(height * speeds[0] + one.coefficients[RATE] * steady),
             speed_doubt=_UNDERSTATED

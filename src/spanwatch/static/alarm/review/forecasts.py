@@ -11,7 +11,7 @@ from spanwatch.core.arrays import Floats
 from spanwatch.records.blocks import Block
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.averaging import Averages
-from spanwatch.static.alarm.review.creep import RUNAWAY, Creep, travel
+from spanwatch.static.alarm.review.creep import Creep
 from spanwatch.static.alarm.review.decomposition import Decomposer
 from spanwatch.static.alarm.series import interpolated
 from spanwatch.static.alarm.slots import edges_of
@@ -72,7 +72,10 @@ class _Sensor:
     def _time_left(self) -> Floats | None:
         if not (self.speeding and self.creep and self.creep.runs_away):
             return None
-        return np.asarray(np.exp(-_spread(self.creep.runaway.doubt)) / self.creep.runaway.growth)
+        left = np.array(
+            [np.exp(-_spread(min(one.doubt, 1.0))) / one.growth for one in self.creep.runaways]
+        )
+        return np.array([left[:, 0].min(), left[0, 1], left[:, 2].max()])
 
     def runaway(self) -> Iterator[Forecast]:
         if (left := self._time_left) is not None:
@@ -122,9 +125,9 @@ class _Sensor:
         if self.creep and (self.creep.best or self.speeding):
             runaway = self.creep.runaway
             fastest = runaway.growth * np.exp(_spread(min(runaway.doubt, 1.0))[0])
-            paths[0] *= travel(ahead, fastest, RUNAWAY) / ahead
+            paths[0] *= runaway.onward(ahead, fastest) / ahead
         if self.creep and (best := self.creep.best):
-            paths[1] *= travel(ahead, best.growth, best.law) / ahead
+            paths[1] *= best.onward(ahead, best.growth) / ahead
         return paths
 
     def _excess(self, sign: float, slots: Block) -> Floats:
