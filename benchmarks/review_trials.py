@@ -142,16 +142,18 @@ def limit_dates(seed, course, size):
 
 
 def stay_named(seed, nuisances, temperatures):
-    """Whether a 2% loss in a random stay is put on it or a neighbour; and the size given.
+    """Whether a 2% loss in a random stay is put on it or a neighbour; whether that is so with a
+    sensor's fault ruled out; and the size given. NaN if no change is found.
 
     The stays hang in pairs, so a neighbour is in the same pair or the next.
     """
     stay = int(np.random.default_rng(seed).integers(1, 129))
     record = bridge(Loss(0.02, ONSET, stay), nuisances, temperatures=temperatures, seed=seed)
-    if (first := _likeliest(record)) is None:
-        return np.nan, np.nan
-    named = int(first.name.split()[1]) if first.kind == "member" else -9
-    return abs((named - 1) // 2 - (stay - 1) // 2) <= 1, first.size
+    if not (ranked := _ranking(record)):
+        return np.nan, np.nan, np.nan
+    named = next(one for one in ranked if one.kind == "member")
+    near = abs((int(named.name.split()[1]) - 1) // 2 - (stay - 1) // 2) <= 1
+    return near and named is ranked[0], near, named.size
 
 
 def sensor_named(seed, nuisances, temperatures):
@@ -163,11 +165,11 @@ def sensor_named(seed, nuisances, temperatures):
     sensor = rng.choice(np.flatnonzero(np.isfinite(record.values[-50:, :15]).any(axis=0)))
     values, span = record.values.copy(), 0.1 if record.units[sensor] == "mm" else 3.0
     values[record.times >= ONSET, sensor] += rng.choice([-1, 1]) * rng.uniform(3, 10) * span
-    first = _likeliest(sw.Record(values, record.times, record.names, roles=record.roles))
-    return np.nan if first is None else first.sensor == record.names[sensor]
+    ranked = _ranking(sw.Record(values, record.times, record.names, roles=record.roles))
+    return ranked[0].sensor == record.names[sensor] if ranked else np.nan
 
 
-def _likeliest(record):
+def _ranking(record):
     changes = sw.detect(record, members=bridge_members(), cluster=False).changes
     near = [one for one in changes if one.earliest - 5 * DAY <= ONSET <= one.latest + 5 * DAY]
-    return max(near, key=lambda one: one.strength).members[0] if near else None
+    return max(near, key=lambda one: one.strength).members if near else ()

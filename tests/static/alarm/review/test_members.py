@@ -36,5 +36,5 @@ def test_another_pattern_is_none_of_these(shift):
 
 
 def test_the_bridges_stay_is_named():
-    named, size = stay_named(0, CALM, temperatures=False)
+    named, _, size = stay_named(0, CALM, temperatures=False)
     assert (named, size) == (True, pytest.approx(2, abs=0.2))

@@ -1,14 +1,15 @@
 """The law by which a movement speeds up, and whether it runs away.
 
 Voight's law, v' = A v^α, has an inverse velocity that falls straight to zero for α = 2. Such
-creep may set in at its speed, or start from rest. With α = 1 the movement is exponential and with
-α = 0 its acceleration is steady, and neither runs away. The laws are fitted to the readings, beside
-the season, the loads and the noise, because the inverse of a noisy velocity is biased.
+creep may set in at its speed, or start from rest. An α near 2 runs away too, at another time. With
+α = 1 the movement is exponential and with α = 0 its acceleration is steady, and neither runs away.
+The laws are fitted to the readings, beside the season, the loads and the noise, because the inverse
+of a noisy velocity is biased.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +24,9 @@ from spanwatch.static.alarm.terms import RATE
 
 _PLAIN = 16.0  # The deviance that a curve must save on a straight new rate.
 _SECOND_RATE = 6.0  # What two new rates must save on a curve, for their freedom.
-_PLAUSIBLE = 4.0  # The deviance within which a curve belongs in a 95% range.
 _AS_GOOD = 1.5  # By which another law may beat the runaway; true creep seldom loses by more.
-_UNDERSTATED = (
-    1.4  # The doubts take the noise as known, and are this much too small on known creep.
-)
+_UNDERSTATED = 1.4  # The doubts take the noise as known, and so are this much too small.
+_PLAUSIBLE = (2.0 * _UNDERSTATED) ** 2  # The deviance within which a curve is in a 95% range.
 _MOST_DOUBT = 0.7  # Of the log of the time left: a factor of four either way, at 95%.
 _FEWEST_ROWS = 8  # Of the curve: two for each of its parameters, and two more.
 _ROUNDS = 8
@@ -44,6 +43,11 @@ def _creep_from_rest(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
     return np.asarray((_creep(ahead, growth, duration) - first * ahead) / (1.0 - first))
 
 
+def _voight(exponent: float, ahead: Floats, growth: Floats, duration: Floats) -> Floats:
+    power = (exponent - 2.0) / (exponent - 1.0)
+    return np.asarray((1.0 - (1.0 - growth * ahead).clip(1e-15) ** power) / (power * growth))
+
+
 def _exponential(ahead: Floats, growth: Floats, duration: Floats) -> Floats:
     return np.asarray(np.expm1((growth * ahead).clip(max=100.0)) / growth)
 
@@ -55,6 +59,11 @@ def _steady_acceleration(ahead: Floats, growth: Floats, duration: Floats) -> Flo
 # A law gives the movement over `ahead` blocks, at a speed that is 1 now, after `duration` blocks.
 Law = Callable[[Floats, Floats, Floats], Floats]
 _RUNAWAYS, _OTHER_LAWS = (_creep, _creep_from_rest), (_exponential, _steady_acceleration)
+_NEAR_RUNAWAYS = (partial(_voight, 1.8), partial(_voight, 2.2))
+
+
+def _pairs(durations: Floats, growths: Floats) -> Floats:
+    return np.stack(np.meshgrid(durations, growths), axis=-1).reshape(-1, 2)
 
 
 class Curve(NamedTuple):
@@ -127,14 +136,23 @@ class Creep:
 
     @cached_property
     def runaways(self) -> list[Curve]:
-        """The curves whose inverse velocity falls to zero: the best, and any about as good."""
-        curves = sorted(map(self._fitted, _RUNAWAYS), key=lambda one: one.deviance)
-        return [one for one in curves if one.deviance <= curves[0].deviance + _PLAUSIBLE]
+        """The curves that date a runaway: the likeliest, and any about as good.
+
+        An exponent of 2 is the usual one, so another comes first only where it is plainly better.
+        """
+        others = sorted(map(self._fitted, _NEAR_RUNAWAYS), key=lambda one: one.deviance)
+        curves = [*self._straight_runaways, *others]
+        least = min(one.deviance for one in curves)
+        return [one for one in curves if one.deviance <= least + _PLAUSIBLE]
+
+    @cached_property
+    def _straight_runaways(self) -> list[Curve]:
+        return sorted(map(self._fitted, _RUNAWAYS), key=lambda one: one.deviance)
 
     @property
     def runaway(self) -> Curve:
-        """The best of them."""
-        return self.runaways[0]
+        """The best curve whose inverse velocity falls straight to zero."""
+        return self._straight_runaways[0]
 
     @cached_property
     def best(self) -> Curve | None:
@@ -164,11 +182,11 @@ class Creep:
         def cost(logs: Floats) -> Floats:
             return -(score_columns(still, self._columns(law, logs)).z ** 2)
 
-        start = starts[cost(starts).argmin()]
-        simplex = start + 0.1 * np.eye(3, 2)
-        options = {"initial_simplex": simplex, "xatol": 3e-3, "fatol": 0.03, "maxfev": 200}
         scale = np.log(self.span)
         bounds = [(scale - _REACH, scale + _REACH), (-scale - _REACH, -scale + 2.0 * _REACH)]
+        start = starts[cost(starts).argmin()].clip(*np.transpose(bounds))
+        simplex = start + 0.1 * np.eye(3, 2)
+        options = {"initial_simplex": simplex, "xatol": 3e-3, "fatol": 0.03, "maxfev": 200}
         found = minimize(
             lambda logs: cost(logs)[0], start, method="Nelder-Mead", bounds=bounds, options=options
         )
@@ -200,11 +218,13 @@ class Creep:
 
     def _fitted(self, law: Law) -> Curve:
         growths = np.log(np.geomspace(0.3, 100.0, 10) / self.span)
-        logs = np.stack(np.meshgrid(self._durations(14), growths), axis=-1).reshape(-1, 2)
-        one = self.still
+        starts, one = _pairs(self._durations(14), growths), self.still
         for _ in range(2):
-            logs = self._placed(law, fit(self.still.channel, (), one.variances, 0), logs)[None]
+            logs = self._placed(law, fit(self.still.channel, (), one.variances, 0), starts)[None]
             one = self._with(self._columns(law, logs), one, _ROUNDS)
+            # A faint start hardly shows until the growth is about right, so look for it again.
+            again = _pairs(self._durations(40), logs[0, 1] + np.linspace(-0.09, 0.09, 7))
+            starts = np.vstack([logs, again])
         # The curve's derivatives, as free columns, give the doubt of its parameters.
         near = logs + _NUDGE * np.eye(3, 2, -1)
         columns = self._columns(law, near)

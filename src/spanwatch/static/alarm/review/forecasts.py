@@ -11,7 +11,7 @@ from spanwatch.core.arrays import Floats
 from spanwatch.records.blocks import Block
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.averaging import Averages
-from spanwatch.static.alarm.review.creep import Creep
+from spanwatch.static.alarm.review.creep import Creep, Curve
 from spanwatch.static.alarm.review.decomposition import Decomposer
 from spanwatch.static.alarm.series import interpolated
 from spanwatch.static.alarm.slots import edges_of
@@ -52,6 +52,10 @@ def _spread(doubt: float, looseness: float = _LOOSE_LAW) -> Floats:
     return np.asarray(_RANGE * np.hypot(2.0 * doubt, looseness))
 
 
+def _blocks_left(curve: Curve, looseness: float) -> Floats:
+    return np.asarray(np.exp(-_spread(min(curve.doubt, 1.0), looseness)) / curve.growth)
+
+
 @dataclass(frozen=True)
 class _Sensor:
     name: str
@@ -72,8 +76,9 @@ class _Sensor:
     def _time_left(self) -> Floats | None:
         if not (self.speeding and self.creep and self.creep.runs_away):
             return None
+        likeliest, *others = self.creep.runaways
         left = np.array(
-            [np.exp(-_spread(min(one.doubt, 1.0))) / one.growth for one in self.creep.runaways]
+            [_blocks_left(likeliest, _LOOSE_LAW), *(_blocks_left(one, 0.0) for one in others)]
         )
         return np.array([left[:, 0].min(), left[0, 1], left[:, 2].max()])
 
