@@ -14,6 +14,7 @@ from spanwatch.static import select
 
 YEAR = np.timedelta64(8766, "h")
 REFERENCE, END = (None, "2005-12-31"), "2007-12-31"
+DRIFTING, DRIFT = "CB2_236_196", 0.3
 
 
 def predictions(dam):
@@ -36,7 +37,7 @@ def predictions(dam):
     return rows
 
 
-def drifted(dam, rate, name="CB2_236_196", **options):
+def drifted(dam, rate, name=DRIFTING, **options):
     """Where a response stands at the end, with a drift of `rate` a year added."""
     values = dam.values.copy()
     values[:, dam.names.index(name)] += rate * (dam.times - dam.times[0]) / YEAR
@@ -52,8 +53,13 @@ def main():
     for name, (error, plain, coverage) in predictions(dam).items():
         print(f"| `{name}` | {error:.2f} | {plain:.2f} | {coverage:.0%} |")
     for label, record in (("To 2007", select(dam, end=END)), ("To 2012", dam)):
-        for rate in (0.0, 0.3):
-            print(f"{label}, with {rate} a year added: {drifted(record, rate)}")
+        before, after = drifted(record, 0.0), drifted(record, DRIFT)
+        read = record.times[~np.isnan(record.values[:, record.names.index(DRIFTING)])]
+        print(
+            f"{label}: {DRIFT} a year comes back as {after.rate - before.rate:.2f}"
+            f" ± {after.rate_uncertainty:.2f}, and its {DRIFT * (np.ptp(read) / YEAR):.2f} in all"
+            f" as {after.irreversible - before.irreversible:.2f} ± {after.uncertainty:.2f}"
+        )
 
 
 if __name__ == "__main__":

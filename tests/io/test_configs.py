@@ -86,6 +86,7 @@ def test_a_misspelt_sensor_among_the_members_is_never_dropped(read):
         ("[limits]\na = { high = 1 }\nloads = ['b']", "move it above"),
         ("[tolerance]\na = '0.1 mm'", "without quotes or unit"),
         ("[tolerance]\na = 0,1", "the decimal mark is a point"),
+        ("title =\u00a0'a'", "no-break space"),
         ("[tolerance]\ncrack 1 = 0.1", "needs straight quotes"),
         ("[tolerance]\nP1.x = 0.1", '"P1.x" is a name'),
         ("tolerance = nan", "must be a number"),

@@ -8,7 +8,7 @@ from matplotlib.dates import date2num
 
 import spanwatch as sw
 from spanwatch import report
-from spanwatch.report.behaviour_outline import outline_page, sensor_text
+from spanwatch.report.behaviour_outline import causes, outline_page, sensor_text
 from spanwatch.report.detection_outline import outline_detection
 from spanwatch.report.panels import detection_groups
 from spanwatch.report.words import quantity
@@ -116,3 +116,15 @@ def test_a_breach_without_a_model_or_a_clock_gets_its_page():
     result = sw.detect([[1.0], [2.0], [7.5]], limits=sw.Limit(high=5))
     assert all(text in report.page(result) for text in ("since row 2", "7.5"))
     report.picture(result).draw_without_rendering()
+
+
+def test_loads_that_cancel_each_other_are_told_as_one(creep):
+    air = creep.behaviour.by_load["air"]
+    by_load, loads = {"air": 5 * air, "shade": -4 * air}, dict.fromkeys(["air", "shade"])
+    told = causes(replace(creep.behaviour, by_load=by_load, loads=loads), "still")
+    np.testing.assert_allclose(told["air + shade"], air[:, 1])
+    assert "air" not in told
+
+
+def test_a_page_keeps_each_date_on_one_line(creep):
+    assert f"<time>{str(creep.changes[0].onset)[:10]}</time>" in report.page(creep)

@@ -23,7 +23,10 @@ from spanwatch.static.findings import Change, Detection
 _MOST_ROWS = 40
 _MOST_CAUSES = 3
 _MINOR_CAUSE = 0.1  # Of the greatest cause's swing.
+_OPPOSED = -0.9  # The correlation of two parts that mostly cancel.
 _POOR_COVERAGE = 0.85
+
+_Cause = tuple[str, Floats]
 
 
 def movement_section(detection: Detection, behaviour: Behaviour) -> Section:
@@ -135,9 +138,27 @@ def causes(behaviour: Behaviour, sensor: str) -> dict[str, Floats]:
     }
     parts |= {"the season": behaviour.season, "unmeasured weather": behaviour.shared}
     own = [(name, part[:, behaviour.sensors.index(sensor)]) for name, part in parts.items()]
-    own.sort(key=lambda pair: -_swing(pair[1]))
-    least = _MINOR_CAUSE * _swing(own[0][1])
-    return {name: part for name, part in own[:_MOST_CAUSES] if _swing(part) > least}
+    return dict(_notable(_netted(_notable(own)))[:_MOST_CAUSES])
+
+
+def _notable(parts: list[_Cause]) -> list[_Cause]:
+    least = _MINOR_CAUSE * max((_swing(part) for _, part in parts), default=0.0)
+    notable = [(name, part) for name, part in parts if _swing(part) > least]
+    return sorted(notable, key=lambda pair: -_swing(pair[1]))
+
+
+def _netted(parts: list[_Cause]) -> list[_Cause]:
+    """With those that cancel each other as one: between two thermometers the split is arbitrary."""
+    groups: list[tuple[list[str], Floats]] = []
+    for name, part in parts:
+        read = ~np.isnan(part)
+        for index, (names, total) in enumerate(groups):
+            if np.corrcoef(total[read], part[read])[0, 1] < _OPPOSED:
+                groups[index] = [*names, name], total + part
+                break
+        else:
+            groups.append(([name], part))
+    return [(" + ".join(names), total) for names, total in groups]
 
 
 def _movement(detection: Detection, sensor: str, now: Movement, since: str) -> Iterator[str]:

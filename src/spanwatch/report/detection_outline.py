@@ -304,6 +304,8 @@ def _findings(detection: Detection) -> Iterator[Section]:
         yield _tolerated_section(small, detection)
     if ailing:
         text = "The verdict cannot vouch for what these would have shown."
+        if detection.end is not None and any(one.since == detection.end for one in ailing):
+            text += " The period ends at the sensors' last reading, though the record goes on."
         yield Section("Sensors and loads to check", text, remarks=tuple(_ailments(ailing)))
     if detection.excursions:
         earlier = len(detection.excursions) - _MOST_EXCURSIONS

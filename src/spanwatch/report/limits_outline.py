@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from spanwatch.report.outline import Row, Section
 from spanwatch.report.words import day, period, reading
-from spanwatch.static.alarm.review.wording import forecast_in_words
+from spanwatch.static.alarm.review.wording import forecasts_in_words
 from spanwatch.static.criteria import Limit
 from spanwatch.static.findings import Breach, Detection, Forecast
 
@@ -49,9 +49,8 @@ def limit_sentences(detection: Detection, sensor: str) -> Iterator[str]:
                 yield f"It has been {side} since {day(last.start, last.row)}."
             else:
                 yield f"It was last {side} on {day(last.end, last.end_row)}."
-    for one in detection.forecasts:
-        if one.sensor == sensor:
-            yield forecast_in_words(one, detection.units)
+    if forecasts := [one for one in detection.forecasts if one.sensor == sensor]:
+        yield forecasts_in_words(forecasts, detection.units)
 
 
 def limit_settings(detection: Detection) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """The report for a structure's owner: one page that needs nothing else."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from io import BytesIO
@@ -22,6 +23,7 @@ from spanwatch.static.findings import Detection
 # In inches. At this width, a figure's text is still legible when it fills a phone's screen.
 _NARROW, _WIDE = 4.4, 9.1
 _DOTS_AN_INCH = 180
+_DATE = re.compile(r"\b(\d{4}-\d\d-\d\d)\b")  # A browser would break it at a hyphen.
 
 
 def page(
@@ -58,6 +60,7 @@ def page(
         outline=outline,
         groups=groups,
         image=_image,
+        split_at_dates=_DATE.split,
         settings=[*outline.settings, *(settings or {}).items()],
         version=__version__,
     )

@@ -80,6 +80,8 @@ def _parsed(file: Path) -> dict[str, Any]:
 
 
 def _advice(line: str) -> str:
+    if "\N{NO-BREAK SPACE}" in line:
+        return " (it holds a no-break space, as pasted text can; retype the spaces)"
     if "\\" in line:
         return " (write paths with /, or between single quotes)"
     if re.search(r"=\s*-?\d+,\d", line):

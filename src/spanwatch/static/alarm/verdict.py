@@ -4,16 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from spanwatch.core.wording import counted
 from spanwatch.static.alarm.review.wording import (
     breaches_in_words,
-    forecast_in_words,
+    forecasts_in_words,
     members_in_words,
     place,
 )
 from spanwatch.static.findings import Change, Detection, Trend, Verdict
 
 _MOST_NAMED = 3
+_VAGUE = np.timedelta64(14, "D")
 _NO_CHANGE = "No change: nothing shifted for good"
 _MANNERS = {
     "step": "",
@@ -49,7 +52,7 @@ def concluded(result: Detection) -> Detection:
         lead = f"No change that matters: {small}" if standing else _NO_CHANGE
         verdict, sentences = "no change", [f"{lead} in {_sensor_count(result)}{came_back}."]
     soonest = {one.kind: one for one in reversed(result.forecasts)}
-    sentences += [forecast_in_words(soonest[kind], result.units) for kind in sorted(soonest)]
+    sentences.append(forecasts_in_words(list(soonest.values()), result.units))
     summary = " ".join(filter(None, sentences))
     return replace(result, verdict=verdict, alarm=verdict == "changed", summary=summary)
 
@@ -74,8 +77,18 @@ def _changed(changes: Sequence[Change], result: Detection) -> str:
         doubts.append("with earlier movement it reaches the tolerance")
     if main.status == "provisional":
         doubts.append("it is not confirmed yet")
-    when = place("on" if main.kind == "step" else "from", main.onset, main.row)
-    return "; ".join([f"{lead} {when}: {_sizes(main, result)}{_MANNERS[main.kind]}", *doubts]) + "."
+    finding = f"{lead} {_when(main)}: {_sizes(main, result)}{_MANNERS[main.kind]}"
+    return "; ".join([finding, *doubts]) + "."
+
+
+def _when(change: Change) -> str:
+    """A step gets no day where the readings leave weeks open, as across an outage."""
+    if change.kind != "step":
+        return place("from", change.onset, change.row)
+    earliest, latest = change.earliest, change.latest
+    if earliest is None or latest is None or latest - earliest <= _VAGUE:
+        return place("on", change.onset, change.row)
+    return f"{place('between', earliest, change.row)} {place('and', latest, change.row)}"
 
 
 def _drifting(trends: Sequence[Trend], result: Detection) -> str:
@@ -98,10 +111,10 @@ def _sizes(finding: Change | Trend, result: Detection) -> str:
         for name in finding.sensors[:_MOST_NAMED]
     ]
     sized = sum(not math.isnan(shift) for shift in finding.shift.values())
-    unnamed = len(finding.sensors) > _MOST_NAMED or (
-        len(amounts) == 1 and not finding.single_sensor and sized > 1
-    )
-    return ", ".join(amounts) + " and others" * unnamed
+    if len(finding.sensors) > _MOST_NAMED:
+        return f"{', '.join(amounts)} and others"
+    in_company = len(amounts) == 1 and not finding.single_sensor and sized > 1
+    return ", ".join(amounts) + " and probably others" * in_company
 
 
 def _sensor_count(result: Detection) -> str:

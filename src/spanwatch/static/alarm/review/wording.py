@@ -24,7 +24,7 @@ def breaches_in_words(breaches: Sequence[Breach], units: Mapping[str, str]) -> s
     unit = f" {units.get(main.sensor, '')}".rstrip()
     if main.kind == "rate":
         unit += " a row" if main.start is None else " a day"
-    past = f"{_SIDES[main.kind]} {main.limit:g}{unit}"
+    past = f"{_SIDES[main.kind]} {main.limit:.10g}{unit}"
     if main.ongoing:
         spell = f"has been {past} {place('since', main.start, main.row)}"
     elif (day := place("on", main.start, main.row)) == place("on", main.end, main.end_row):
@@ -39,14 +39,26 @@ def breaches_in_words(breaches: Sequence[Breach], units: Mapping[str, str]) -> s
 
 def forecast_in_words(forecast: Forecast, units: Mapping[str, str]) -> str:
     """A sentence with its range."""
+    return forecasts_in_words([forecast], units)
+
+
+def forecasts_in_words(forecasts: Sequence[Forecast], units: Mapping[str, str]) -> str:
+    """A sentence for each sensor's forecasts."""
+    fates: dict[str, list[str]] = {}
+    for one in sorted(forecasts, key=lambda one: one.kind):
+        fates.setdefault(one.sensor, []).append(_fate(one, units))
+    return " ".join(f"If it goes on, {name} {' and '.join(own)}." for name, own in fates.items())
+
+
+def _fate(forecast: Forecast, units: Mapping[str, str]) -> str:
     when, earliest, latest = (
         f"row {one}" if isinstance(one, int) else np.datetime_as_string(one, unit="D")
         for one in (forecast.when, forecast.earliest, forecast.latest)
     )
     fate = "runs away"
     if forecast.kind == "limit":
-        fate = f"reaches {forecast.limit:g} {units.get(forecast.sensor, '')}".rstrip()
-    return f"If it goes on, {forecast.sensor} {fate} about {when} ({earliest} to {latest})."
+        fate = f"reaches {forecast.limit:.10g} {units.get(forecast.sensor, '')}".rstrip()
+    return f"{fate} about {when} ({earliest} to {latest})"
 
 
 def members_in_words(ranked: Sequence[Candidate]) -> str:
