@@ -39,6 +39,17 @@ class Terms:
         """Which columns belong to a load."""
         return ~np.isin(self.causes, ["level", "rate", SEASON, TIME_OF_DAY])
 
+    @property
+    def of_starts(self) -> Booleans:
+        """Which columns are what a lag owes to the time before the record: one for each lag."""
+        return np.asarray((self.causes == ALL_LOADS) & ~self.slopes.any(axis=1))
+
+    @property
+    def lagged(self) -> Integers:
+        """The columns of lagged loads: load by load, and then lag by lag."""
+        alone = np.bincount(self.groups)[self.groups] == 1
+        return np.flatnonzero(alone & self.of_loads & ~self.of_starts)[self.slopes.shape[1] :]
+
 
 def terms_of(averages: Averages, loads: tuple[str, ...]) -> Terms:
     """The terms of the blocks that hold a reading."""

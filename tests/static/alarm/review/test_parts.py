@@ -104,3 +104,10 @@ def test_readings_that_end_far_from_the_reference_are_a_change():
 def test_a_bad_reference_is_refused(reference, cause):
     with pytest.raises(sw.InputError, match=cause):
         detect(crack(0, "creep", 0, quiet=0), reference=reference)
+
+
+@pytest.mark.parametrize("seed", [0, 4, 8])
+def test_a_new_rate_goes_on_to_the_last_reading(seed):
+    result = detect(crack(seed, "new steady rate", 20, quiet=630))
+    now = result.behaviour.movements()["crack"]
+    assert now.rate == pytest.approx(0.2 * 365.25, rel=0.15)

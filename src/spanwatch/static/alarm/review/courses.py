@@ -46,6 +46,18 @@ class Outline(NamedTuple):
         first, last = self.change
         return bool(first < row <= last + max((last - first) // 20, _BRIEF) and self.speed.any())
 
+    def carried_on(self, times: Floats, row: int) -> "Outline":
+        """At its last speed up to `row`, if it goes on there. Noise can end a shape early."""
+        end = self.last
+        if end < self.change[1] or not self.goes_on(row):
+            return self
+        later = np.arange(len(times)) > end
+        return self._replace(
+            progress=self.progress + later * self.speed[end] * (times - times[end]),
+            speed=np.where(later, self.speed[end], self.speed),
+            last=len(times) - 1,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Course:
@@ -93,7 +105,7 @@ def courses_of(
             if not its_own or analysis.mixing.borrows[sensor]:
                 outlines[sensor].append(whole._replace(doubt=shifts.uncertainty[sensor]))
     courses = [
-        Course(one.channel, one.variances, tuple(own))
+        Course(one.channel, one.variances, _up_to_date(own, one.channel))
         for one, own in zip(analysis.alone, outlines, strict=True)
     ]
     for sensor in np.flatnonzero(analysis.mixing.borrows).tolist():
@@ -103,6 +115,11 @@ def courses_of(
         )
         courses[sensor] = replace(courses[sensor], own=own_channel, drift_doubt=doubt)
     return courses
+
+
+def _up_to_date(outlines: Sequence[Outline], channel: Channel) -> tuple[Outline, ...]:
+    last = int(np.flatnonzero(channel.read)[-1])
+    return tuple(one.carried_on(channel.timeline.times, last) for one in outlines)
 
 
 def _own(analysis: Analysis, sensor: int, moved: Floats) -> Channel:

@@ -39,13 +39,27 @@ def bare(channel: Channel) -> Channel:
 
 def turning(channel: Channel) -> Channel:
     """`channel`, with a rate that may turn."""
-    terms, turns = channel.terms, turns_of(channel.timeline.times)[0]
-    # What a lag owes to the time before the record looks like settling, so each earns its place.
-    unknown = (terms.causes == ALL_LOADS) & ~terms.slopes.any(axis=1)
-    groups = np.cumsum(np.r_[True, np.diff(terms.groups) != 0] | unknown) - 1
-    groups = np.r_[groups, groups.max() + 1 + (np.arange(turns.shape[1]) >= len(_SETTLING))]
-    causes = np.r_[terms.causes, [TURNS] * turns.shape[1]]
+    terms, turns = _with_tied_starts(channel.terms), turns_of(channel.timeline.times)[0]
+    of_turns = terms.groups.max() + 1 + (np.arange(turns.shape[1]) >= len(_SETTLING))
+    groups, causes = np.r_[terms.groups, of_turns], np.r_[terms.causes, [TURNS] * len(of_turns)]
     return replace(channel, terms=_with(terms, np.hstack([terms.columns, turns]), groups, causes))
+
+
+def _with_tied_starts(terms: Terms) -> Terms:
+    """With each lag's unknown start in that lag's own group, and so about as large as the lag.
+
+    A start looks like settling, and left free it could cancel any amount of that.
+    """
+    starts, lagged = terms.of_starts, terms.lagged
+    if not starts.any():
+        return terms
+    tied = np.tile(0.5 * terms.columns[:, starts], len(lagged) // starts.sum())
+    return _with(
+        terms,
+        np.hstack([terms.columns[:, ~starts], tied]),
+        np.r_[terms.groups[~starts], terms.groups[lagged]],
+        np.r_[terms.causes[~starts], [ALL_LOADS] * len(lagged)],
+    )
 
 
 def _with(terms: Terms, columns: Floats, groups: np.ndarray, causes: np.ndarray) -> Terms:
