@@ -67,7 +67,7 @@ def closing_holes(rows):
 def state_space_race(kernel, rows):
     """Each kernel fills the array that is its last argument."""
     timeline = Timeline(np.cumsum(np.random.default_rng(0).uniform(1, 3, rows)))
-    times, decay, ramps = timeline.times, timeline.decay, timeline.ramps[:2]
+    times, decay, ramps = timeline.times, timeline.decay(), timeline.ramps[:2]
     sills, columns = NOISE_PARTS.mean(axis=0), np.random.default_rng(1).normal(size=(rows, 12))
     white = np.where(np.isnan(holed(rows)[:, 0]), np.inf, sills[4])
     sigma = dense.covariance(decay, sills, white)

@@ -58,6 +58,7 @@ def any_fit(seed):
         channel,
         values=rng.normal(size=50).cumsum() * channel.read,
         extra=channel.extra + rng.uniform(0, 0.1, 50),
+        pace=rng.uniform(0.2, 3.0, 49),
     )
     shapes = (Shape(20, 21), Shape(28, 40), exponential(channel.timeline.times, 9.0))
     return fit(channel, shapes[: rng.integers(4)], any_variances(rng), 0), rng
@@ -69,7 +70,7 @@ class Dense:
     def __init__(self, one):
         channel, read = one.channel, one.channel.read
         sills = one.variances.noise @ NOISE_PARTS
-        noise = dense.covariance(channel.timeline.decay, sills, channel.extra + sills[4])
+        noise = dense.covariance(channel.decay, sills, channel.extra + sills[4])
         self.noise, self.values = noise[np.ix_(read, read)], channel.values[read]
         self.terms, self.priors = channel.terms.columns[read], one.variances.groups[GROUPS[1:]]
         moves = [shape.at(channel.timeline.times) for shape in one.shapes]
@@ -181,7 +182,7 @@ def converged(channel):
 
 def autocovariance(channel, noise, lags):
     sills, timeline = noise @ NOISE_PARTS, channel.timeline
-    rates = np.log(timeline.decay[1]) / timeline.times[1]
+    rates = np.log(timeline.decay()[1]) / timeline.times[1]
     return np.exp(lags[..., None] * rates) @ sills[:4] + sills[4] * (lags == 0)
 
 

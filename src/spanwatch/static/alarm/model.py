@@ -7,6 +7,7 @@ prior, whose variance is learnt. S holds the shapes of movement, whose heights h
 noise e is the sum of white, rough and smooth parts, whose variances are learnt too.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -48,6 +49,7 @@ class Channel:
     extra: each row's known noise variance; infinite where it is missing.
     counts: the readings behind each row.
     declared: columns for the steps that known events allow.
+    pace: how fast the noise's clock runs from each row to the next; 1 on average.
     """
 
     timeline: Timeline
@@ -57,6 +59,12 @@ class Channel:
     counts: Floats
     declared: Floats
     scale: float
+    pace: Floats | float = 1.0
+
+    @cached_property
+    def decay(self) -> Floats:
+        """How much of each state of the noise is left since the row before."""
+        return self.timeline.decay(self.pace)
 
     @cached_property
     def read(self) -> Booleans:
@@ -139,7 +147,7 @@ class Fit:
     def tails(self) -> Floats:
         """What a scan needs of Σ⁻¹ from each row on."""
         tails = np.empty((len(self.gains), 5, 5))
-        statespace.tail_precisions(self.channel.timeline.decay, self.gains, tails)
+        statespace.tail_precisions(self.channel.decay, self.gains, tails)
         return tails
 
     @cached_property
@@ -196,7 +204,24 @@ def first_fit(channel: Channel) -> Fit:
     noise = max(step, _TINY) * np.array([0.2, 0.2, 0.3, 1.0, 0.3, 0.3, 0.3, 0.3])
     groups = np.full(channel.terms.groups.max() + 1, 0.1)
     groups[RATE] = max(channel.values.var(), _TINY)
-    return fit(channel, (), Variances(noise, groups), tuning.FIT_ROUNDS)
+    even = fit(channel, (), Variances(noise, groups), tuning.FIT_ROUNDS)
+    paced = (
+        fit(replace(channel, pace=pace), (), even.variances, tuning.REFIT_ROUNDS)
+        for pace in _paces(even)
+    )
+    best = min(paced, key=lambda one: one.deviance, default=even)
+    return best if best.deviance < even.deviance - tuning.PLAUSIBLE else even
+
+
+def _paces(one: Fit) -> Iterator[Floats]:
+    """A model of the loads errs most while they move the sensor most, so the noise quickens."""
+    elapsed = np.diff(one.channel.timeline.times)
+    speed = np.abs(np.diff(one.loaded)) / elapsed
+    speed[1:] = np.maximum(speed[1:], tuning.AFTERMATH * speed[:-1])
+    usual = np.median(speed)
+    for brisk in tuning.BRISK if usual > _TINY else ():
+        pace = 1.0 + (speed / (brisk * usual)) ** 2
+        yield pace / np.average(pace, weights=elapsed)
 
 
 def fit(
@@ -210,7 +235,7 @@ def fit(
 
     Each round costs O(rows × columns²).
     """
-    terms, decay = channel.terms, channel.timeline.decay
+    terms, decay = channel.terms, channel.decay
     moves = [shape.at(channel.timeline.times) for shape in shapes]
     columns = np.column_stack([terms.columns, channel.declared, *moves, channel.values])
     rows, width = columns.shape

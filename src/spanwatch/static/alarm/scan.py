@@ -23,11 +23,7 @@ class Scores(NamedTuple):
 
 def score_ramps(fit: Fit, firsts: Integers, lasts: Integers) -> Scores:
     """Of the ramps between these rows."""
-    times, decay, counted = (
-        fit.channel.timeline.times,
-        fit.channel.timeline.decay,
-        fit.channel.counted,
-    )
+    times, decay, counted = fit.channel.timeline.times, fit.channel.decay, fit.channel.counted
     score, shared, energy = np.empty((3, len(firsts)))
     statespace.ramp_energies(times, decay, fit.gains, fit.tails, firsts, lasts, energy)
     statespace.ramp_products(times, fit.hinges, firsts, lasts, score, shared)
@@ -40,7 +36,7 @@ def score_ramps(fit: Fit, firsts: Integers, lasts: Integers) -> Scores:
 def score_columns(fit: Fit, columns: Floats) -> Scores:
     """Of any shapes, given as (rows, shapes)."""
     whitened = np.empty_like(columns)
-    statespace.whiten(fit.channel.timeline.decay, fit.gains, columns, whitened)
+    statespace.whiten(fit.channel.decay, fit.gains, columns, whitened)
     products = columns.T @ fit.smoothed
     energy = np.einsum("ij,ij->j", whitened, whitened)
     return _scores(products[:, -1], energy, (products[:, :-1] ** 2).sum(axis=1))

@@ -32,11 +32,11 @@ class Timeline:
         """The rows that a state must be seen for, to count as lasting."""
         return max(min(self.longest_spell, len(self.times) // 10), 2)
 
-    @cached_property
-    def decay(self) -> Floats:
-        """How much of each state of the noise is left after the time since the row before."""
+    def decay(self, pace: Floats | float = 1.0) -> Floats:
+        """How much of each state of the noise is left since the row before, at this `pace`."""
         memories = np.array(tuning.MEMORIES) * max(self.spacing / tuning.SPARSE_SPACING, 1.0)
-        return np.asarray(np.exp(-np.diff(self.times, prepend=-np.inf)[:, None] / memories))
+        elapsed = np.r_[np.inf, pace * np.diff(self.times)]
+        return np.asarray(np.exp(-elapsed[:, None] / memories))
 
     @cached_property
     def ramps(self) -> tuple[Integers, Integers, Floats]:

@@ -21,6 +21,8 @@ MEMORIES = (2.0, 8.0, 40.0, 200.0)  # Steps of about five draw any spectrum from
 NOISE_CAP = 1.0  # Of the squared swing: no part of the noise is larger than the readings show.
 SPARSE_SPACING = 7.0  # Memories stretch with sparser readings, or all would look white.
 LEAST_FREEDOM = 0.05  # Degrees that each variance keeps: a zero would claim what no record shows.
+BRISK = (2.0, 5.0)  # Times its usual speed, at which the loads' effect may double the noise's pace.
+AFTERMATH = 0.7  # Of that speed, left a row later: a sensor's answer may come late.
 FIT_ROUNDS, REFIT_ROUNDS = 10, 5  # Within a few units of the best deviance, which is enough.
 SLOW_SHARE = 0.3  # Of the slow noise, kept as fast noise in the stiff view.
 
