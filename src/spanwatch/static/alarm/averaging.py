@@ -94,7 +94,7 @@ def average(slots: Block, sensors: int, grid: Grid) -> Averages:
     """The block means of `slots`, whose columns are the sensors and then the loads."""
     values = _with_aligned_loads(slots, sensors)
     read = any_reading(values[:, :sensors])
-    readings, filled, precision, lone = _without_spikes(values[read], sensors)
+    readings, filled, precision, lone = _without_spikes(values[read], slots.ticks[read], sensors)
     values[read] = readings
     keys, seen = slots.ticks // grid.block, ~np.isnan(values)
     values[read] = filled
@@ -138,7 +138,9 @@ def _with_aligned_loads(slots: Block, sensors: int) -> Floats:
     return values
 
 
-def _without_spikes(values: Floats, sensors: int) -> tuple[Floats, Floats, Floats, Booleans]:
+def _without_spikes(
+    values: Floats, ticks: Integers, sensors: int
+) -> tuple[Floats, Floats, Floats, Booleans]:
     """Blank the readings that stand out from their neighbours and from the other columns.
 
     Returns the readings, the same with every hole filled, their precision, and the sensors whose
@@ -151,7 +153,7 @@ def _without_spikes(values: Floats, sensors: int) -> tuple[Floats, Floats, Float
     for attempt in range(_PASSES if len(values) > 8 else 0):
         own = own_parts(filled, precision)[:, :sensors]
         own[np.isnan(values[:, :sensors])] = np.nan
-        size = np.abs(own - _surroundings(own)) / robust_scale(np.diff(own, axis=0))
+        size = np.abs(own - _surroundings(own)) / _usual_moves(own, ticks)
         # A spike leaks into its neighbours' own parts, so each pass takes a row's worst only.
         spikes = size > np.fmax(tuning.SPIKE, 0.7 * np.fmax.reduce(size, axis=1, keepdims=True))
         if not spikes.any():
@@ -162,6 +164,17 @@ def _without_spikes(values: Floats, sensors: int) -> tuple[Floats, Floats, Float
         filled = bridge_holes(values, precision)
     lone = had_last & np.isnan(values[lasts])
     return values, refit_holes(values, filled, precision), precision, lone
+
+
+def _usual_moves(values: Floats, ticks: Integers) -> Floats:
+    """The scale of a move from one row to the next. Rows that lie far apart have their own."""
+    moves, elapsed = np.diff(values, axis=0), np.diff(ticks)
+    usual = robust_scale(moves)
+    far = elapsed > SLOTS * np.median(elapsed)
+    apart = np.r_[far, True] & np.r_[True, far]
+    if apart.sum() < tuning.FEWEST_BLOCKS // 2:
+        return usual
+    return np.where(apart[:, None], np.maximum(robust_scale(moves[far]), usual), usual)
 
 
 def _surroundings(values: Floats) -> Floats:

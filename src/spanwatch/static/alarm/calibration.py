@@ -7,8 +7,9 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.model import Fit
+from spanwatch.static.alarm.model import Channel, Fit
 from spanwatch.static.alarm.scan import score_ramps
+from spanwatch.static.alarm.shapes import Shape
 from spanwatch.static.alarm.terms import RATE
 
 
@@ -32,40 +33,73 @@ class Calibration(NamedTuple):
         return float(tuning.TYPICAL_STRENGTH * (self.tries / -np.log1p(-rate)) ** (1 / tuning.TAIL))
 
 
-def weighed(z: float, swings: float, is_step: bool) -> float:
-    """The strength of a movement of so many `swings`.
+def weighed(z: float, size: float, abruptness: float) -> float:
+    """The strength of a movement that is `size` times its yardstick.
 
-    A z alone holds only if the model is right. What a model lacks is about as large as the swing
-    that it has to explain, so a movement counts for more the further it outgrows that.
+    A z alone holds only if the model is right, so a movement counts for more the further it
+    outgrows what the model may lack.
     """
-    return float(z * np.sqrt(swings) * (tuning.STEP_ODDS if is_step else 1.0))
+    return float(z * np.sqrt(size) * tuning.STEP_ODDS**abruptness)
 
 
 def strength(fits: Sequence[Fit], shares: Floats) -> float:
     """Of the last shape of `fits`, each of which has had its noise fitted again beside it."""
-    shape, rows = fits[0].shapes[-1], max(fit.channel.read.sum() for fit in fits)
+    shape = fits[0].shapes[-1]
+    abrupt = abruptness(fits[0].channel, shape)
     heights = np.array([fit.coefficients[-1] for fit in fits])
     squares = shares * (heights / [fit.errors[-1] * roughness(fit) for fit in fits]) ** 2
-    swings = heights * [_unsteady_part(fit) * _lasting_part(fit) for fit in fits]
-    swings /= [swing_for(fit, shape.is_sudden and shape.response is None) for fit in fits]
+    sizes = np.abs(heights) * [
+        _unsteady_part(fit) ** 2 * _kept_part(fit) / yardstick(fit, abrupt) for fit in fits
+    ]
     total = max(squares.sum(), 1e-100)
     # One sensor's accident may be large, but several seldom have one at once.
     witnesses = np.clip(total**2 / max((squares**2 / shares).sum(), 1e-200), 1.0, tuning.WITNESSES)
-    # Noise that is learnt from few rows comes out too small, and slow noise most of all.
-    channels = 1.0 + (shares.sum() - 1.0) * (1.0 + tuning.FEW_ROWS / 2 / rows)
-    z = np.sqrt(pooled(total, channels)) * (1.0 + tuning.AGREEMENT * (witnesses - 1.0))
-    few = (tuning.FEW_ROWS / rows) ** 2
-    z /= 1.0 + (few / 5 if shape.is_sudden else few + tuning.BRIEF * fits[0].channel.timeline.brief)
-    return weighed(z, np.sqrt(squares @ swings**2 / total), shape.is_sudden)
+    z = np.sqrt(pooled(total, _channels(fits, shares)))
+    z *= (1.0 + tuning.AGREEMENT * (witnesses - 1.0)) / doubt(fits, shares, shape)
+    return weighed(z, np.sqrt(squares @ sizes**2 / total), abrupt)
 
 
-def swing_for(fit: Fit, sudden: bool) -> float:
-    """What a movement is held against. Little of the explained swing could pass for a step."""
-    if not sudden:
-        return fit.swing
-    return float(
-        np.sqrt(fit.swing * max(min(fit.residual[fit.channel.read].std(), fit.swing), 1e-9))
-    )
+def abruptness(channel: Channel, shape: Shape) -> float:
+    """1 for a movement within a block, and 0 for one that takes a season."""
+    if shape.response is not None or shape.accelerates:
+        return 0.0
+    times = channel.timeline.times
+    taken = times[shape.last] - times[shape.first]
+    taken -= channel.counts[shape.first + 1] > 1  # A step in mid-block spreads over two means.
+    return float(max(1.0 - np.log(max(taken, 1.0)) / np.log(tuning.GRADUAL), 0.0))
+
+
+def yardstick(fit: Fit, abruptness: float) -> float:
+    """What the model may lack: the longer a movement takes, the more of the explained swing."""
+    left = max(min(fit.residual[fit.channel.read].std(), fit.swing), 1e-9)
+    return float(fit.swing * (left / fit.swing) ** abruptness)
+
+
+def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
+    """What divides the z of `shape`: its like elsewhere in the record, and a short record."""
+    channel, rows = fits[0].channel, max(fit.channel.read.sum() for fit in fits)
+    # Once a channel has moved, the like of that movement is no sign of chance.
+    rival = _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 else 0.0
+    common = max(rival / tuning.RIVAL, 1.0)
+    crowded = np.hypot(channel.terms.of_loads.sum(), tuning.FEW_ROWS) / rows
+    brief = tuning.BRIEF if channel.timeline.brief and not shape.is_sudden else 1.0
+    return float(np.sqrt(common) * (1.0 + crowded**2) ** 1.5 * brief)
+
+
+def _rival(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
+    """The second largest z of ramps as wide as `shape` elsewhere. The largest may be movement."""
+    width = shape.last - shape.first
+    firsts = np.arange(0, len(fits[0].channel.values) - width, max(width // 8, 1))
+    squares = shares @ [score_ramps(fit, firsts, firsts + width).z ** 2 for fit in fits]
+    squares[np.abs(firsts - shape.first) <= width] = 0.0
+    squares[np.abs(firsts - firsts[squares.argmax()]) <= width] = 0.0
+    return float(np.sqrt(pooled(squares.max(), _channels(fits, shares))))
+
+
+def _channels(fits: Sequence[Fit], shares: Floats) -> float:
+    """How many there are to pool. Noise that is learnt from few rows comes out too small."""
+    rows = max(fit.channel.read.sum() for fit in fits)
+    return float(1.0 + (shares.sum() - 1.0) * (1.0 + tuning.FEW_ROWS / rows))
 
 
 def pooled(squares: Floats | float, channels: float) -> Floats:
@@ -110,17 +144,17 @@ def _unsteady_part(fit: Fit) -> float:
     return float(min(np.ptp(moved - steady * (steady @ moved) / (steady @ steady)), np.ptp(moved)))
 
 
-def _lasting_part(fit: Fit) -> float:
-    """The share of the last shape that no plain move the other way undoes within a hold."""
-    shape, timeline = fit.shapes[-1], fit.channel.timeline
-    rows, hold = len(timeline.times), timeline.hold
-    if shape.last - shape.first > hold or shape.response is not None:
+def _kept_part(fit: Fit) -> float:
+    """The share of the last shape's height that the readings still show a few holds later."""
+    shape, hold, height = fit.shapes[-1], fit.channel.timeline.hold, fit.coefficients[-1]
+    rows, later = np.flatnonzero(fit.channel.read), shape.last + 3 * hold // 2
+    before = rows[(shape.first - 3 * hold <= rows) & (rows <= shape.first)]
+    after = rows[(later <= rows) & (rows < later + 3 * hold)]
+    if shape.response is not None or not (len(before) and len(after) and height):
         return 1.0
-    starts = np.arange(max(shape.last - hold - 2, 0), min(shape.first + hold + 1, rows - 1))
-    firsts = np.tile(starts, 3)
-    lasts = np.minimum(firsts + np.repeat([1, 2, 4], len(starts)), rows - 1)
-    apart = (lasts <= shape.first) | (firsts >= shape.last)
-    scores, height = score_ramps(fit, firsts, lasts), fit.coefficients[-1]
-    plain = apart & (-np.sign(height) * scores.z > tuning.PLAIN)
-    undone = np.abs(scores.score / scores.information)[plain].max(initial=0.0)
-    return float(max(1.0 - undone / max(abs(height), 1e-100), 0.0))
+    left = fit.residual / height
+    # Between the steps of a staircase the steady rate runs on, but the readings do not come back.
+    if fit.coefficients[RATE] * height > 0.0:
+        left += fit.part(slice(RATE, RATE + 1)) / height
+    undone = np.median(left[before]) - np.median(left[after])
+    return float(np.clip(1.0 - undone, tuning.LEAST_KEPT, 1.0))

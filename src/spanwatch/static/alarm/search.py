@@ -161,9 +161,7 @@ class Search:
         # A ramp has one more parameter than a step: its width.
         widths = 0.0 if found.shape.is_sudden else tuning.PLAUSIBLE
         cost = self._shares @ [one.deviance for one in fits] + 2.0 * np.log(rivals) + widths
-        # A gain shows in the levels. From one row to the next, a lag's misfit would pass for it.
-        judges = fits if found.shape.response is None else [one.stiffened() for one in fits]
-        reached = strength(judges, self._shares)
+        reached = strength(fits, self._shares)
         if not found.shape.is_sudden:
             # A slow shape that merely stands in for the season has a high z, but gains nothing.
             gains = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import Analysis
-from spanwatch.static.alarm.calibration import swing_for, weighed
+from spanwatch.static.alarm.calibration import yardstick, weighed
 from spanwatch.static.alarm.episodes import Episode
 from spanwatch.static.alarm.model import Fit, fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
@@ -42,7 +42,7 @@ def steady_rates(analysis: Analysis) -> tuple[Shifts, Floats]:
 
     def strength(one: Fit) -> float:
         height = abs(one.coefficients[RATE])
-        return weighed(height / one.errors[RATE], height * length / one.swing, is_step=False)
+        return weighed(height / one.errors[RATE], height * length / one.swing, 0.0)
 
     alone, mixed = (
         [_with_free_rate(one) for one in fits] for fits in (analysis.alone, analysis.mixed)
@@ -89,7 +89,7 @@ def _smallest_step(one: Fit, threshold: float) -> float:
     """Solve (height / error - 2.2) √(height / swing) = threshold, by Newton's method."""
     rows = np.flatnonzero(one.channel.read)[:-1]
     error = np.quantile(score_ramps(one, rows, rows + 1).information, 0.3) ** -0.5
-    wanted = threshold / tuning.STEP_ODDS * np.sqrt(swing_for(one, sudden=True) / error)
+    wanted = threshold / tuning.STEP_ODDS * np.sqrt(yardstick(one, 1.0) / error)
     root = np.cbrt(wanted) + 1.0  # Of z.
     for _ in range(5):
         root -= (root**3 - _NINE_IN_TEN * root - wanted) / (3.0 * root**2 - _NINE_IN_TEN)

@@ -40,17 +40,19 @@ EXCURSION_EDGE = 1.5  # Deviations. A shoulder left in would pass for a step.
 GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long past.
 
 # The test. Its form and STEP_ODDS were fitted to two thirds of the real stations and wells.
-STEP_ODDS = 1.35  # Nature seldom moves a sensor within one block and leaves it there.
+STEP_ODDS = 1.3  # Nature seldom moves a sensor within one block and leaves it there.
+GRADUAL = 12.0  # A movement that takes this long could be any part of the swing.
 LEAST_ROUGHNESS = 0.25  # The share of the local variance that is taken from the whole record.
 SET_ASIDE = 3.0  # The z of a row in a departure: beside a frost, more is needed.
 ALIKE = 12  # Rows of like loads that show how well the model copes with them.
 AGREEMENT = 0.22  # What each further channel that bears a movement out adds to its z.
-PLAIN = 3.5  # The z of a move back that makes a movement a passing one.
+RIVAL = 3.0  # The z that a shape's like reaches elsewhere in a record by chance.
+LEAST_KEPT = 0.25  # Of a height. A second movement may be what undoes the first.
 WITNESSES = 4.0  # Beyond this many, agreement comes by chance as well.
-FEW_ROWS = 50.0  # A record this short halves the z of a slow movement.
-BRIEF = 5.0  # A few weeks show too little weather, so only gross slow movement counts in them.
+FEW_ROWS = 25.0  # In a record this short, pooled channels count twice.
+BRIEF = 6.0  # A few weeks show too little weather, so only gross slow movement counts in them.
 LIKE_WEATHER = 1.5  # Of the threshold, for a movement in just the pattern that weather makes.
-GAIN_WORTH = 1.0  # The most strength that a slow shape gets for each unit of deviance it saves.
+GAIN_WORTH = 0.9  # The most strength that a slow shape gets for each unit of deviance it saves.
 KEPT = 0.4  # The share of a jump between slots by which its two sides must stay apart.
 NARROWNESS = 2.0  # The z² that a ramp must gain for each factor e of its width.
 HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough from a better shape.
@@ -62,7 +64,7 @@ REDUNDANT = 3.0  # A shape whose z falls below this, beside later ones, is dropp
 
 # The calibration: a quiet record of 3 sensors and 3 years exceeds a strength s with a chance of
 # about 1 - exp(-(TYPICAL_STRENGTH / s) ** TAIL).
-TYPICAL_STRENGTH = 7.5
+TYPICAL_STRENGTH = 7.2
 TAIL = 7.0
 TREND_ODDS = 2.3  # On its strength: a trend has no onset to search for, and raises no alarm.
 
