@@ -109,7 +109,7 @@ def _search_alone(
     setting: Setting, threshold: float, year: float | None
 ) -> tuple[list[Search], list[list[Departure]]]:
     """Each sensor's search, and the departures that were set aside for it."""
-    readings, hold = setting.averages.blocks.values, setting.timeline.longest_spell
+    readings, timeline = setting.averages.blocks.values, setting.timeline
     units = np.eye(readings.shape[1])
     fits = [first_fit(setting.channel(i, readings[:, i], unit)) for i, unit in enumerate(units)]
     shared: list[Departure] = []
@@ -118,8 +118,8 @@ def _search_alone(
         mixing, filled = setting.mix(fits)
         for index in np.flatnonzero(mixing.borrows).tolist():
             own = np.where(np.isnan(readings[:, index]), np.nan, filled @ mixing.weights[:, index])
-            shared += [spell for spell in departures(own, hold) if spell.is_long]
-    searches, spells = [], [departures(one.residual, hold, shared) for one in fits]
+            shared += [spell for spell in departures(own, timeline) if spell.is_long]
+    searches, spells = [], [departures(one.residual, timeline, shared) for one in fits]
     for index, one in enumerate(fits):
         searches.append(Search([_without(one, spells[index])], _WHOLE, threshold, year).run())
         for found in jumps(setting.averages, index, searches[-1].fits[0]):
@@ -143,7 +143,7 @@ def _fit_channels(
             continue
         fits.append(first_fit(setting.channel(index, unmoved @ weights, weights)))
         if index < mixing.sensors:
-            spells[index] = departures(fits[-1].residual, setting.timeline.longest_spell)
+            spells[index] = departures(fits[-1].residual, setting.timeline)
     # A spell that is plain in one channel is faint in those that borrow from it, and would pool.
     shared = [spell for found in spells for spell in found if spell.is_long]
     for index in np.flatnonzero(borrows).tolist():

@@ -13,13 +13,13 @@ from spanwatch.records.source import Note
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import analyse
 from spanwatch.static.alarm.averaging import Averages, average
+from spanwatch.static.alarm.detectable import smallest_steps
 from spanwatch.static.alarm.reporting import Reporter
 from spanwatch.static.alarm.review.curves import with_curves
 from spanwatch.static.alarm.review.forecasts import forecasts_of
 from spanwatch.static.alarm.review.judging import against_reference
 from spanwatch.static.alarm.review.reference import reference_rows
 from spanwatch.static.alarm.review.tolerance import with_tolerance
-from spanwatch.static.alarm.sizing import smallest_steps
 from spanwatch.static.alarm.slots import Grid
 from spanwatch.static.alarm.verdict import concluded, inconclusive
 from spanwatch.static.findings import Detection

@@ -33,13 +33,13 @@ class Calibration(NamedTuple):
         return float(tuning.TYPICAL_STRENGTH * (self.tries / -np.log1p(-rate)) ** (1 / tuning.TAIL))
 
 
-def weighed(z: float, size: float, abruptness: float) -> float:
+def weighed(z: Floats | float, size: Floats | float, abruptness: float) -> Floats:
     """The strength of a movement that is `size` times its yardstick.
 
     A z alone holds only if the model is right, so a movement counts for more the further it
     outgrows what the model may lack.
     """
-    return float(z * np.sqrt(size) * tuning.STEP_ODDS**abruptness)
+    return np.asarray(z * np.sqrt(size) * tuning.STEP_ODDS**abruptness)
 
 
 def strength(fits: Sequence[Fit], shares: Floats) -> float:
@@ -56,7 +56,7 @@ def strength(fits: Sequence[Fit], shares: Floats) -> float:
     witnesses = np.clip(total**2 / max((squares**2 / shares).sum(), 1e-200), 1.0, tuning.WITNESSES)
     z = np.sqrt(pooled(total, _channels(fits, shares)))
     z *= (1.0 + tuning.AGREEMENT * (witnesses - 1.0)) / doubt(fits, shares, shape)
-    return weighed(z, np.sqrt(squares @ sizes**2 / total), abrupt)
+    return float(weighed(z, np.sqrt(squares @ sizes**2 / total), abrupt))
 
 
 def abruptness(channel: Channel, shape: Shape) -> float:
@@ -132,7 +132,12 @@ def roughness(fit: Fit) -> float:
         unlike[max(begin - 1, 0) : end + 1] = np.inf
         alike = min(tuning.ALIKE, len(unlike) - 1)
         local = max(local, squares[np.argpartition(unlike, alike)[:alike]].mean())
-    return float(np.sqrt(tuning.LEAST_ROUGHNESS + (1.0 - tuning.LEAST_ROUGHNESS) * local))
+    return float(tempered(local))
+
+
+def tempered(mean_square: Floats) -> Floats:
+    """The roughness that a local mean of z² stands for, given that the whole record's is 1."""
+    return np.sqrt(tuning.LEAST_ROUGHNESS + (1.0 - tuning.LEAST_ROUGHNESS) * mean_square)
 
 
 def _unsteady_part(fit: Fit) -> float:

@@ -9,6 +9,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.series import running_medians, runs, scale_of
+from spanwatch.static.alarm.timeline import Timeline
 
 
 class Departure(NamedTuple):
@@ -25,14 +26,18 @@ class Departure(NamedTuple):
         return self.last - self.first > 1
 
 
-def departures(series: Floats, hold: int, known: Sequence[Departure] = ()) -> list[Departure]:
+def departures(
+    series: Floats, timeline: Timeline, known: Sequence[Departure] = ()
+) -> list[Departure]:
     """The spells that leave the level around them, and are back within the hold.
 
     A morphological opening removes exactly the peaks that are narrower than its window, however
     close together, and leaves any steady movement and both ends of the record as they are.
     Spells that are `known` from other series need only be noticeable in this one.
     """
-    rows = np.flatnonzero(~np.isnan(series))
+    rows, hold = np.flatnonzero(~np.isnan(series) & ~timeline.isolated), timeline.longest_spell
+    if len(rows) < 2:
+        return []
     left = series[rows]
     padded = np.pad(left, 3 * hold, mode="edge")
     inside = slice(3 * hold, -3 * hold)

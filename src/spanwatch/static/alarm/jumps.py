@@ -37,5 +37,5 @@ def jumps(averages: Averages, sensor: int, fit: Fit) -> Iterator[Found]:
             risen = left[rows[after - hold - 1 : after + hold + 1]] / moves[slot]
             if np.quantile(risen[-hold:], 0.1) - np.quantile(risen[:hold], 0.9) > tuning.KEPT:
                 first, height = int(rows[after]) - 1, abs(moves[slot])
-                strength = weighed(height / usual, height / fit.swing, 1.0)
+                strength = float(weighed(height / usual, height / fit.swing, abruptness=1.0))
                 yield Found(Shape(first, first + 1), strength, first - 1, first + 1)

@@ -1,4 +1,4 @@
-"""How far each sensor moved, and how small a step the record would show."""
+"""How far each sensor moved."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,12 @@ import numpy as np
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import Analysis
-from spanwatch.static.alarm.calibration import yardstick, weighed
+from spanwatch.static.alarm.calibration import weighed
 from spanwatch.static.alarm.episodes import Episode
 from spanwatch.static.alarm.model import Fit, fit
-from spanwatch.static.alarm.scan import score_columns, score_ramps
+from spanwatch.static.alarm.scan import score_columns
 from spanwatch.static.alarm.shifts import Shifts, attribute
 from spanwatch.static.alarm.terms import RATE
-
-_NINE_IN_TEN = 2.2  # Deviations of z: 1.28 for the noise, and the rest for the roughness.
 
 
 def shifts_of(analysis: Analysis, episodes: Sequence[Episode]) -> list[Shifts]:
@@ -42,7 +40,7 @@ def steady_rates(analysis: Analysis) -> tuple[Shifts, Floats]:
 
     def strength(one: Fit) -> float:
         height = abs(one.coefficients[RATE])
-        return weighed(height / one.errors[RATE], height * length / one.swing, 0.0)
+        return float(weighed(height / one.errors[RATE], height * length / one.swing, 0.0))
 
     alone, mixed = (
         [_with_free_rate(one) for one in fits] for fits in (analysis.alone, analysis.mixed)
@@ -76,24 +74,6 @@ def _with_free_rate(one: Fit) -> Fit:
     if abs(slope - one.coefficients[RATE]) < 0.5 * one.swing:
         return one
     return fit(channel, one.shapes, one.variances.with_free_rate(), tuning.REFIT_ROUNDS)
-
-
-def smallest_steps(analysis: Analysis) -> Floats:
-    """For each sensor, the step of it alone that is found about nine times in ten."""
-    alone = [_smallest_step(one, analysis.threshold) for one in analysis.alone]
-    own = [_smallest_step(one, analysis.threshold) for one in analysis.mixed[: len(alone)]]
-    return np.asarray(np.minimum(alone, own / analysis.mixing.weights.diagonal()))
-
-
-def _smallest_step(one: Fit, threshold: float) -> float:
-    """Solve (height / error - 2.2) √(height / swing) = threshold, by Newton's method."""
-    rows = np.flatnonzero(one.channel.read)[:-1]
-    error = np.quantile(score_ramps(one, rows, rows + 1).information, 0.3) ** -0.5
-    wanted = threshold / tuning.STEP_ODDS * np.sqrt(yardstick(one, 1.0) / error)
-    root = np.cbrt(wanted) + 1.0  # Of z.
-    for _ in range(5):
-        root -= (root**3 - _NINE_IN_TEN * root - wanted) / (3.0 * root**2 - _NINE_IN_TEN)
-    return float(root**2 * error * one.channel.scale)
 
 
 def _naming(shifts: Shifts, sensors: Sequence[int]) -> Shifts:

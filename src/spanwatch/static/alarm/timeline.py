@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats, Integers
+from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.shapes import Shape, accelerations, columns_of
 
@@ -31,6 +31,12 @@ class Timeline:
     def hold(self) -> int:
         """The rows that a state must be seen for, to count as lasting."""
         return max(min(self.longest_spell, len(self.times) // 10), 2)
+
+    @cached_property
+    def isolated(self) -> Booleans:
+        """The rows that are too far from any other to show a departure coming back."""
+        far = np.diff(self.times) > self.longest_spell * self.spacing
+        return np.asarray(np.r_[far, True] & np.r_[True, far])
 
     def decay(self, pace: Floats | float = 1.0) -> Floats:
         """How much of each state of the noise is left since the row before, at this `pace`."""
