@@ -63,10 +63,13 @@ def abruptness(channel: Channel, shape: Shape) -> float:
     """1 for a movement within a block, and 0 for one that takes a season."""
     if shape.response is not None or shape.accelerates:
         return 0.0
-    times = channel.timeline.times
-    taken = times[shape.last] - times[shape.first]
-    taken -= channel.counts[shape.first + 1] > 1  # A step in mid-block spreads over two means.
-    return float(max(1.0 - np.log(max(taken, 1.0)) / np.log(tuning.GRADUAL), 0.0))
+    rows = np.flatnonzero(channel.counts)
+    begin = max(int(np.searchsorted(rows, shape.first, "right")) - 1, 0)
+    end = min(int(np.searchsorted(rows, shape.last)), len(rows) - 1)
+    taken = np.ptp(channel.timeline.times[rows[[begin, end]]])
+    taken -= channel.counts[rows[end]] > 1  # A step in mid-block spreads over two means.
+    least = tuning.UNSEEN if end - begin <= 1 else 0.0
+    return float(max(1.0 - np.log(max(taken, 1.0)) / np.log(tuning.GRADUAL), least))
 
 
 def yardstick(fit: Fit, abruptness: float) -> float:
@@ -79,7 +82,7 @@ def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
     """What divides the z of `shape`: its like elsewhere in the record, and a short record."""
     channel, rows = fits[0].channel, max(fit.channel.read.sum() for fit in fits)
     # Once a channel has moved, the like of that movement is no sign of chance.
-    rival = _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 else 0.0
+    rival = _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 and shape.response is None else 0.0
     common = max(rival / tuning.RIVAL, 1.0)
     crowded = np.hypot(channel.terms.of_loads.sum(), tuning.FEW_ROWS) / rows
     brief = tuning.BRIEF if channel.timeline.brief and not shape.is_sudden else 1.0

@@ -162,6 +162,11 @@ class Search:
         widths = 0.0 if found.shape.is_sudden else tuning.PLAUSIBLE
         cost = self._shares @ [one.deviance for one in fits] + 2.0 * np.log(rivals) + widths
         reached = strength(fits, self._shares)
+        if found.shape.response is not None:
+            # A gain shows in the levels, which the slow noise swallows and stiff noise overrates.
+            views = (fits[0].stiffened(), fits[0])
+            stiff, fitted = (abs(one.coefficients[-1]) / one.errors[-1] for one in views)
+            reached *= np.sqrt(stiff / max(fitted, 1.0))
         if not found.shape.is_sudden:
             # A slow shape that merely stands in for the season has a high z, but gains nothing.
             gains = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]

@@ -42,11 +42,12 @@ GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long p
 # The test. Its form and STEP_ODDS were fitted to two thirds of the real stations and wells.
 STEP_ODDS = 1.3  # Nature seldom moves a sensor within one block and leaves it there.
 GRADUAL = 12.0  # A movement that takes this long could be any part of the swing.
+UNSEEN = 0.6  # The abruptness of a step between readings that lie further apart.
 LEAST_ROUGHNESS = 0.25  # The share of the local variance that is taken from the whole record.
 SET_ASIDE = 3.0  # The z of a row in a departure: beside a frost, more is needed.
 ALIKE = 12  # Rows of like loads that show how well the model copes with them.
 AGREEMENT = 0.22  # What each further channel that bears a movement out adds to its z.
-RIVAL = 3.0  # The z that a shape's like reaches elsewhere in a record by chance.
+RIVAL = 3.3  # The z that a shape's like reaches elsewhere in a record by chance.
 LEAST_KEPT = 0.25  # Of a height. A second movement may be what undoes the first.
 WITNESSES = 4.0  # Beyond this many, agreement comes by chance as well.
 FEW_ROWS = 25.0  # In a record this short, pooled channels count twice.
@@ -64,7 +65,7 @@ REDUNDANT = 3.0  # A shape whose z falls below this, beside later ones, is dropp
 
 # The calibration: a quiet record of 3 sensors and 3 years exceeds a strength s with a chance of
 # about 1 - exp(-(TYPICAL_STRENGTH / s) ** TAIL).
-TYPICAL_STRENGTH = 7.2
+TYPICAL_STRENGTH = 7.3
 TAIL = 7.0
 TREND_ODDS = 2.3  # On its strength: a trend has no onset to search for, and raises no alarm.
 
