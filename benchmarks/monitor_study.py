@@ -16,23 +16,25 @@ HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
 CONDITIONS = {"All together": HOSTILE, "Wander": Nuisances(wander=0.3)}
 
 
-def days_of(values, times):
-    starts = np.unique(times.astype("datetime64[D]"), return_index=True)[1][1:]
+def days_of(values, times, first=0, every=1):
+    """The readings of the `first` days together, and then of `every` so many."""
+    days = (times.astype("datetime64[D]") - times[0].astype("datetime64[D]")) // DAY
+    starts = np.unique(((days - first) // every).clip(-1), return_index=True)[1][1:]
     return list(zip(np.split(values, starts), np.split(times, starts), strict=True))
 
 
-def heard(record):
-    """Each piece of news from a monitor fed daily, with the time of the last reading fed."""
-    monitor = sw.Monitor(record.names)
-    for values, times in days_of(record.values, record.times):
+def heard(record, loads=(), first=0, every=1):
+    """Each piece of a monitor's news, with the time of the last reading fed."""
+    monitor = sw.Monitor(record.names, loads=loads)
+    for values, times in days_of(record.values, record.times, first, every):
         for news in monitor.update(values, times):
             yield times[-1], news
 
 
 def delay(seed):
-    loss = Loss(0.01, np.datetime64("2011-04-10T00") + seed % 480 * HOUR)
+    loss = Loss(0.01, np.datetime64("2011-04-10T00") + seed * 37 % 480 * HOUR)
     told = {}
-    for when, news in heard(bridge(loss, CONDITIONS["Wander"], weeks=21, seed=seed)):
+    for when, news in heard(bridge(loss, CONDITIONS["Wander"], weeks=21, seed=seed), first=80):
         if abs(news.onset - loss.onset) <= 2 * DAY:
             told.setdefault(news.status, (when - loss.onset) / DAY)
         if "confirmed" in told:

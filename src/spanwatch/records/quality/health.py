@@ -67,6 +67,12 @@ def dead_throughout(name: str, reason: str) -> Health:
     return Health(name, "silent" if "no reading" in reason else "stuck")
 
 
+def longest_silence(ticks: Integers, block: int) -> float:
+    """For how long a column that was read at these times may go unread, and still be ok."""
+    spacing = np.quantile(np.diff(ticks[-50:]), 0.9) if len(ticks) > 1 else 0
+    return float(max(SILENT_BLOCKS * block, _SILENT_SPACINGS * spacing))
+
+
 def _condition(
     column: int, screened: Screened, slots: Block, block: int, end: int
 ) -> tuple[Condition, int | None]:
@@ -80,10 +86,9 @@ def _condition(
         return "stuck", int(slots.ticks[first])
     if read[-1] < len(values) - 1 and (faults.stuck["last"] >= slots.rows[read[-1] + 1]).any():
         return "stuck", following
-    spacing = np.quantile(np.diff(ticks[-50:]), 0.9) if len(ticks) > 1 else 0
     # The slots stop at the sensors' last reading, though loads may go on.
     unheard = (end if column < len(screened.sensors) else screened.end) - ticks[-1]
-    if unheard > max(SILENT_BLOCKS * block, _SILENT_SPACINGS * spacing):
+    if unheard > longest_silence(ticks, block):
         return "silent", following
     since = _erratic_since(ticks, values[read], block)
     return "ok" if since is None else "erratic", since

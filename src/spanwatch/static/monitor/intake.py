@@ -18,7 +18,7 @@ from spanwatch.records.units import split_unit
 from spanwatch.static.alarm.slots import DAY
 from spanwatch.static.monitor.ledger import with_breaches_in
 from spanwatch.static.monitor.readings import MOST_RAW_ROWS
-from spanwatch.static.monitor.state import State, now
+from spanwatch.static.monitor.state import State, now, spacing_of
 
 _STALE_SPACINGS = 3
 _SPELLINGS = (("μ", "u"), ("degrees", ""), ("degree", ""), ("deg", ""), ("°", ""), ("celsius", "c"))
@@ -82,8 +82,7 @@ def require_unit(name: str, known: str, given: str) -> None:
 
 def checked_for_staleness(state: State, days: float | None) -> State:
     """The state, stale if its last new readings came more than `days` ago."""
-    spacing = np.median(np.diff(state.days[-20:])) if len(state.days) > 1 else DAY
-    usual = _STALE_SPACINGS * max(spacing, DAY)
+    usual = _STALE_SPACINGS * spacing_of(state.days)
     if days is not None and not days > 0:
         raise InputError(f"the days before a monitor is stale must be above 0; got {days!r}")
     allowed = usual if days is None else days * DAY

@@ -6,7 +6,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats
 from spanwatch.records.blocks import Block
-from spanwatch.records.quality.health import SILENT_BLOCKS
+from spanwatch.records.quality.health import SILENT_BLOCKS, longest_silence
 from spanwatch.records.quality.repeats import merge_repeats
 from spanwatch.records.quality.screening import screen
 from spanwatch.records.source import Note
@@ -42,7 +42,8 @@ def is_due(state: State) -> bool:
         one.change.status == "provisional" and today - one.told <= _CLOSE_WATCH
         for one in state.tracked
     )
-    if abs(today - looked) >= _LOOK_EVERY or backfill or (waiting and new_day):
+    newly_read = (state.sensor_days[-1:] // DAY > looked // DAY).any()
+    if abs(today - looked) >= _LOOK_EVERY or backfill or (waiting and newly_read):
         return True
     if ledger.may_be_breached(state):
         return True
@@ -51,16 +52,19 @@ def is_due(state: State) -> bool:
         return False
     ticks = record.times.view(np.int64)
     recent = merge_repeats(Block(np.arange(len(ticks)), ticks, record.values))
-    return (new_day and _health_may_differ(state, recent)) or _stirs(state, recent)
+    if new_day and _health_may_differ(state, recent):
+        return True
+    loads_only = (state.sensor_days[-1:] < state.arrived[0]).all()
+    return not loads_only and _stirs(state, recent)
 
 
 def _health_may_differ(state: State, recent: Block) -> bool:
-    last = recent.values[recent.ticks >= recent.ticks[-1] - SILENT_BLOCKS * DAY]
-    quiet = np.isnan(last).all(axis=0)
-    if len(state.health) != len(quiet):
+    if len(state.health) != recent.values.shape[1]:
         return True
-    for one, unread, readings in zip(state.health, quiet, recent.values.T, strict=True):
-        runs = np.diff(edges_of(readings[~np.isnan(readings)]))
+    for one, readings in zip(state.health, recent.values.T, strict=True):
+        read = ~np.isnan(readings)
+        ticks, runs = recent.ticks[read], np.diff(edges_of(readings[read]))
+        unread = not len(ticks) or recent.ticks[-1] - ticks[-1] > longest_silence(ticks, DAY)
         if one.status in ("silent", "stuck"):
             if not unread and runs[-1] < _REPEATS:
                 return True

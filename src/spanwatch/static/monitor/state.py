@@ -28,6 +28,15 @@ def tick_of(time: np.datetime64 | int | None) -> int:
     return int(np.asarray(time, STAMP).astype(np.int64))
 
 
+def spacing_of(days: Integers) -> int:
+    """The usual time between the latest of these days: a day or more."""
+    return max(int(np.median(np.diff(days[-20:]))), DAY) if len(days) > 1 else DAY
+
+
+def _last_of_each_day(ticks: Integers) -> Integers:
+    return ticks[edges_of(ticks // DAY)[1:] - 1] if len(ticks) else ticks
+
+
 class Tracked(NamedTuple):
     """A change, and the ticks of the first and last of the unbroken looks that found it.
 
@@ -92,8 +101,13 @@ class State:
     @cached_property
     def days(self) -> Integers:
         """The last trusted stamp of each day with readings."""
-        ticks = self.readings.ticks[self.trusted]
-        return ticks[edges_of(ticks // DAY)[1:] - 1] if len(ticks) else ticks
+        return _last_of_each_day(self.readings.ticks[self.trusted])
+
+    @cached_property
+    def sensor_days(self) -> Integers:
+        """As `days`, for the sensors. A dam's loads come daily, and its sensors may not."""
+        read = ~np.isnan(self.readings.values)[:, np.isin(list(self.columns), self.sensors)]
+        return _last_of_each_day(self.readings.ticks[self.trusted & read.any(axis=1)])
 
     def record(self, start: int | None = None) -> Record | None:
         """The trusted readings from `start` on: sensors, then loads."""

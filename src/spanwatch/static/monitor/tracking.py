@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanwatch.core.arrays import Booleans, Floats
-from spanwatch.records.stamps import STAMP
-from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.relations import bridge_holes, learn_precision, own_parts
 from spanwatch.static.alarm.review.tolerance import with_tolerance
 from spanwatch.static.alarm.review.wording import members_in_words
 from spanwatch.static.alarm.slots import DAY
 from spanwatch.static.findings import Change, Detection
-from spanwatch.static.monitor.state import State, Tracked, tick_of
+from spanwatch.static.monitor.displacement import Displacement
+from spanwatch.static.monitor.state import State, Tracked, spacing_of, tick_of
 
 _PROBATION = 14 * DAY  # What only a few looks in many find is a fluke.
 _LONG_PROBATION = 60 * DAY  # Slow movement can be a season that the history has yet to show.
@@ -25,16 +22,12 @@ _REDATING = 10  # Times the slack of an onset, for movement that has no sharp on
 _PATIENCE = 3 * DAY  # For so long, a change outlives looks that miss it.
 _SAME_ONSET = 3  # Spacings of the days with readings.
 _REGROWTH = 1.5  # Times its size, at which a dismissed change is raised again.
-_AWAY = 4.0  # Deviations of the year before a change.
-_NOISE = 1.5  # Deviations of the day-to-day noise.
-_LEVEL_DAYS = 5
 
 
 def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple[Tracked, ...]]:
     """The tracked and the untold changes after a look that `found` this."""
     today = int(state.days[-1])
-    spacing = np.median(np.diff(state.days[-20:])) if len(state.days) > 1 else DAY
-    slack = _SAME_ONSET * max(int(spacing), DAY)
+    slack = _slack(state)
     tracked = {one.change.id: one for one in state.tracked}
     matched: set[int] = set()
     ready, untold = _sifted(state, found, slack)
@@ -46,7 +39,7 @@ def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple
             unclaimed.append(change)
             continue
         known = min(free, key=lambda one: (not _stands(one), _apart(one.change, change)))
-        tracked[known.change.id] = _refreshed(known, change, state)
+        tracked[known.change.id] = _refreshed(known, change, state, found)
         matched.add(known.change.id)
     for change in sorted(unclaimed, key=lambda one: one.row):
         # As a movement goes on, a look may date it anew.
@@ -55,7 +48,7 @@ def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple
         redated = next((one for one in lost if _is_same(one.change, change, reach)), None)
         number = max(tracked, default=0) + 1
         known = redated or Tracked(replace(change, id=number, status="provisional"), today, today)
-        tracked[known.change.id] = _refreshed(known, change, state)
+        tracked[known.change.id] = _refreshed(known, change, state, found)
         matched.add(known.change.id)
     for number, known in tracked.items():
         if number not in matched and _stands(known) and (why := _why_gone(known, state, found)):
@@ -157,7 +150,7 @@ def _is_same(old: Change, new: Change, slack: int) -> bool:
     return alike and max(starts) <= min(ends) + slack
 
 
-def _refreshed(known: Tracked, change: Change, state: State) -> Tracked:
+def _refreshed(known: Tracked, change: Change, state: State, found: Detection) -> Tracked:
     """A change that this look found."""
     old, today = known.change, int(state.days[-1])
     if known.dismissed and not any(
@@ -169,23 +162,37 @@ def _refreshed(known: Tracked, change: Change, state: State) -> Tracked:
     steady = _stands(known) and known.seen == state.looked
     steady &= change.kind != "step" or _apart(old, change) <= _SAME_ONSET * DAY
     told = min(known.told, today) if steady else today
-    confirmed = old.status == "confirmed" or _is_proven(change, told, state)
+    confirmed = old.status == "confirmed" or _is_proven(change, told, state, found)
     change = replace(change, id=old.id, status="confirmed" if confirmed else "provisional")
     return Tracked(change, told, today, known.size)
 
 
-def _is_proven(change: Change, told: int, state: State) -> bool:
+def _is_proven(change: Change, told: int, state: State, found: Detection) -> bool:
     """Whether a change that every look since `told` has found is confirmed."""
     if change.status != "confirmed":
         return False
-    if not _looks_often(state) and _is_clear(change, state):
+    in_bulk = state.looked is None or (state.sensor_days > state.looked).sum() > _PROBATION // DAY
+    if in_bulk and _is_clear(change, state):
         return True
     onset = tick_of(change.onset)
     sharp = change.kind == "step" and told - onset <= _HINDSIGHT and onset - state.days[0] >= _YOUNG
-    # Up to the day before last, so that one stamp from the future cannot end a probation.
-    today = state.days[-2:][0] + DAY
     probation = _PROBATION if sharp or _is_gross(change, state) else _LONG_PROBATION
-    return bool(today - told >= probation and today - onset >= _THAW)
+    if _watched(state, told) < probation or state.days[-1] - onset < _THAW:
+        return False
+    # A changed response need not move the level.
+    shown = None if change.load_dependent else Displacement.of(change, found)
+    return shown is None or shown.has_stayed_away()
+
+
+def _watched(state: State, since: int) -> int:
+    """The time that readings have covered since then. An outage or a stray stamp adds little."""
+    days = state.sensor_days // DAY
+    gaps = np.diff(days[days > since // DAY], prepend=since // DAY) * DAY
+    return int(np.minimum(gaps, _slack(state)).sum())
+
+
+def _slack(state: State) -> int:
+    return _SAME_ONSET * spacing_of(state.sensor_days)
 
 
 def _why_gone(known: Tracked, state: State, found: Detection) -> str | None:
@@ -200,52 +207,14 @@ def _why_gone(known: Tracked, state: State, found: Detection) -> str | None:
         ):
             return "a declared event explains it"
     unheard = any(one.name == lead and one.status in ("silent", "stuck") for one in found.health)
-    if found.evidence is None or lead not in found.sensors or unheard:
+    if unheard:
         return None
     backfill = state.arrived is not None and state.arrived[0] < known.seen - _PATIENCE
     if 0 <= state.days[-1] - known.seen < _PATIENCE and not backfill:
         return None
-    times, readings, normalised = found.evidence
-    column, days = found.sensors.index(lead), times.astype(STAMP).view(np.int64) // DAY
-    read = ~np.isnan(readings[:, column])
-    before = read & (days < tick_of(change.earliest) // DAY)
-    after = read & (days >= tick_of(change.onset) // DAY)
-    if not before.any():  # It is older than the stored readings.
+    shown = Displacement.of(change, found)
+    if shown is None or shown.is_away():
         return None
-    if not after.any():
+    if not shown.after.any():
         return "its readings were set aside"
-    # Readings that are away only since a later step are that step's.
-    for other in found.changes:
-        if other.kind == "step" and other.shift[lead] * change.shift[lead] > 0:
-            between = after & (days < tick_of(other.onset) // DAY)
-            after = between if lead in other.sensors and between.any() else after
-    raw, own = (np.sign(change.shift[lead]) * one[:, column] for one in (readings, normalised))
-    # A confirmed change has shown that it is no noise, so only a return ends it.
-    raw_least, own_least = (_AWAY * one[before][-365:].std() for one in (raw, own))
-    own_least = _NOISE if change.status == "confirmed" else own_least
-    if _is_away(raw[before], raw[after], raw_least) or _is_away(own[before], own[after], own_least):
-        return None
-    if _is_away_by_earlier_relations(readings, column, before, after):
-        return None
     return "further readings did not bear it out"
-
-
-def _is_away_by_earlier_relations(
-    readings: Floats, column: int, before: Booleans, after: Booleans
-) -> bool:
-    """A look can mistake a fresh step for weather that the sensors share. The past cannot."""
-    if before.sum() < tuning.FEWEST_BLOCKS:
-        return False
-    known = np.count_nonzero(~np.isnan(readings[before]), axis=0) >= tuning.FEWEST_BLOCKS
-    precision = learn_precision(readings[before][:, known])
-    own = own_parts(bridge_holes(readings[:, known], precision), precision)[:, known[:column].sum()]
-    jump = np.median(own[after][:_LEVEL_DAYS]) - np.median(own[before][-_LEVEL_DAYS:])
-    own, least = np.sign(jump) * own, _AWAY * own[before][-365:].std()
-    return bool(abs(jump) > least) and _is_away(own[before], own[after], least)
-
-
-def _is_away(before: Floats, after: Floats, least: float) -> bool:
-    """Whether the last readings keep half of the first rise, and at least `least`."""
-    level = np.median(before[-_LEVEL_DAYS:])
-    first, last = (np.median(part) - level for part in (after[:_LEVEL_DAYS], after[-3:]))
-    return bool(last > max(0.5 * first, least))
