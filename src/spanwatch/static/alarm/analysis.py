@@ -6,7 +6,6 @@ movement which all share cannot pass for weather.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,24 +18,14 @@ from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.excursions import Departure, departures, rows_of
 from spanwatch.static.alarm.jumps import jumps
 from spanwatch.static.alarm.model import Fit, first_fit, fit
+from spanwatch.static.alarm.moves import Move, corrected, doubtful_shapes, moves_alone
 from spanwatch.static.alarm.preparation import Setting
-from spanwatch.static.alarm.search import Found, Search
+from spanwatch.static.alarm.search import Search
+from spanwatch.static.alarm.shapes import Shape
 from spanwatch.static.alarm.terms import YEAR, Terms
 from spanwatch.static.alarm.timeline import Timeline
 
 _WHOLE = np.ones(1)
-
-
-class Move(NamedTuple):
-    """A shape that was found, and its height in each channel.
-
-    sensor: where it was found in one sensor alone. swings: its height over that sensor's swing.
-    """
-
-    found: Found
-    heights: Floats
-    sensor: int | None = None
-    swings: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +57,17 @@ def analyse(
     threshold = calibration.threshold(rate)
     year = YEAR / averages.grid.block if loads and averages.grid.has_clock else None
 
-    searches, spells = _search_alone(setting, threshold, year)
+    searches, spells, frosts = _search_alone(setting, threshold, year)
     alone = [search.fits[0] for search in searches]
     mixing, unmoved = setting.mix(alone)
-    moves = [
-        Move(
-            found,
-            height * one.channel.scale * mixing.weights[index],
-            index,
-            abs(height) / one.swing,
-        )
-        for index, (search, one) in enumerate(zip(searches, alone, strict=True))
-        for found, height in zip(search.found, one.heights, strict=True)
+    seen = [
+        move for index, search in enumerate(searches) for move in moves_alone(search, index, mixing)
     ]
-    mixed = _fit_channels(setting, mixing, unmoved, alone, spells)
+    doubtful = doubtful_shapes(seen)
+    mixed = _fit_channels(setting, mixing, unmoved, alone, spells, frosts, doubtful)
     together = [(list(range(sensors)), mixing.shares, None)] if sensors > 1 else []
     singly = [([index], _WHOLE, year) for index in np.flatnonzero(mixing.borrows).tolist()]
+    moves: list[Move] = []
     for chosen, shares, response_year in (*together, *singly):
         search = Search([mixed[index] for index in chosen], shares, threshold, response_year).run()
         heights = np.zeros((len(search.found), len(mixed)))
@@ -100,15 +84,15 @@ def analyse(
         alone=alone,
         mixing=mixing,
         mixed=mixed,
-        moves=moves,
+        moves=[*corrected(seen, doubtful, mixed, mixing), *moves],
         departures=spells,
     )
 
 
 def _search_alone(
     setting: Setting, threshold: float, year: float | None
-) -> tuple[list[Search], list[list[Departure]]]:
-    """Each sensor's search, and the departures that were set aside for it."""
+) -> tuple[list[Search], list[list[Departure]], list[Departure]]:
+    """Each sensor's search, the departures set aside for it, and those that the mixes show."""
     readings, timeline = setting.averages.blocks.values, setting.timeline
     units = np.eye(readings.shape[1])
     fits = [first_fit(setting.channel(i, readings[:, i], unit)) for i, unit in enumerate(units)]
@@ -124,7 +108,7 @@ def _search_alone(
         searches.append(Search([_without(one, spells[index])], _WHOLE, threshold, year).run())
         for found in jumps(setting.averages, index, searches[-1].fits[0]):
             searches[-1].add(found)
-    return searches, spells
+    return searches, spells, shared
 
 
 def _fit_channels(
@@ -133,20 +117,21 @@ def _fit_channels(
     unmoved: Floats,
     alone: Sequence[Fit],
     spells: list[list[Departure]],
+    frosts: list[Departure],
+    shapes: tuple[Shape, ...],
 ) -> list[Fit]:
-    """The fit of each channel. Those that borrow get their own departures in `spells`."""
+    """The fit of each channel. Those that borrow hold `shapes`, and get their own `spells`."""
     fits = []
-    borrows = np.r_[mixing.borrows, np.ones(mixing.weights.shape[1] - mixing.sensors, bool)]
     for index, weights in enumerate(mixing.weights.T):
-        if not borrows[index]:
+        if not mixing.mixes[index]:
             fits.append(_as_channel(alone[index], weights[index]))
             continue
-        fits.append(first_fit(setting.channel(index, unmoved @ weights, weights)))
+        fits.append(first_fit(setting.channel(index, unmoved @ weights, weights), shapes))
         if index < mixing.sensors:
             spells[index] = departures(fits[-1].residual, setting.timeline)
     # A spell that is plain in one channel is faint in those that borrow from it, and would pool.
-    shared = [spell for found in spells for spell in found if spell.is_long]
-    for index in np.flatnonzero(borrows).tolist():
+    shared = frosts + [spell for found in spells for spell in found if spell.is_long]
+    for index in np.flatnonzero(mixing.mixes).tolist():
         fits[index] = _without(fits[index], shared + (spells[index] if index < len(spells) else []))
     return fits
 

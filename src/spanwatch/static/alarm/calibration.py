@@ -82,7 +82,9 @@ def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
     """What divides the z of `shape`: its like elsewhere in the record, and a short record."""
     channel, rows = fits[0].channel, max(fit.channel.read.sum() for fit in fits)
     # Once a channel has moved, the like of that movement is no sign of chance.
-    rival = _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 and shape.response is None else 0.0
+    rival = (
+        _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 and shape.response is None else 0.0
+    )
     common = max(rival / tuning.RIVAL, 1.0)
     crowded = np.hypot(channel.terms.of_loads.sum(), tuning.FEW_ROWS) / rows
     brief = tuning.BRIEF if channel.timeline.brief and not shape.is_sudden else 1.0

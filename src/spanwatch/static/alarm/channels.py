@@ -53,6 +53,11 @@ class Mixing:
         return cls(weights, correlation, borrows, shares)
 
     @property
+    def mixes(self) -> Booleans:
+        """Which channels hold more than one sensor."""
+        return np.asarray(np.r_[self.borrows, np.ones(self.weights.shape[1] - self.sensors, bool)])
+
+    @property
     def sensors(self) -> int:
         """How many there are."""
         return len(self.weights)

@@ -8,7 +8,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.analysis import Move
+from spanwatch.static.alarm.moves import Move
 from spanwatch.static.findings import Kind
 
 _SHARP = 2  # Rows. A step within a block shows in two.
@@ -88,8 +88,7 @@ class Episode:
 
     def is_like_weather(self, sensors: int) -> bool:
         """Whether sensors showed it alone, but it vanishes once the others explain them."""
-        alone = [move.heights[:sensors] for move in self.moves if move.sensor is not None]
-        largest = max((float(np.linalg.norm(one)) for one in alone), default=0.0)
+        largest = max(move.apart for move in self.moves)
         return bool(np.linalg.norm(self.heights[:sensors]) < tuning.MINOR * largest)
 
     def outline(self) -> "Episode":

@@ -15,11 +15,12 @@ _TRIED = 8
 
 
 def jumps(averages: Averages, sensor: int, fit: Fit) -> Iterator[Found]:
-    """The largest moves across a slot whose two sides then stay apart for a hold.
+    """The largest moves across a slot whose two sides then stay apart for longer than a spell.
 
     Their z is over the root mean square of all such moves, so frequent jumps count for little.
     """
-    slots, hold = averages.slots, fit.channel.timeline.hold
+    slots, timeline = averages.slots, fit.channel.timeline
+    hold, window = timeline.hold, 2 * timeline.longest_spell
     if len(slots.ticks) < 4 * len(averages.times):
         return
     columns = np.r_[sensor, averages.counts.shape[1] : len(averages.precision)]
@@ -34,8 +35,9 @@ def jumps(averages: Averages, sensor: int, fit: Fit) -> Iterator[Found]:
         middle = slots.ticks[slot + 1] - averages.grid.block // 2
         after = int(np.searchsorted(averages.blocks.ticks[rows], middle))
         if hold < after < len(rows) - hold and moves[slot]:
-            risen = left[rows[after - hold - 1 : after + hold + 1]] / moves[slot]
-            if np.quantile(risen[-hold:], 0.1) - np.quantile(risen[:hold], 0.9) > tuning.KEPT:
+            risen = left[rows] / moves[slot]
+            before, later = risen[: after - 1][-window:], risen[after + 1 :][:window]
+            if np.quantile(later, 0.1) - np.quantile(before, 0.9) > tuning.KEPT:
                 first, height = int(rows[after]) - 1, abs(moves[slot])
                 strength = float(weighed(height / usual, height / fit.swing, abruptness=1.0))
                 yield Found(Shape(first, first + 1), strength, first - 1, first + 1)

@@ -198,15 +198,15 @@ class Fit:
         return self.part(slice(len(self.channel.terms.groups), None))
 
 
-def first_fit(channel: Channel) -> Fit:
-    """The fit without any movement."""
+def first_fit(channel: Channel, shapes: tuple[Shape, ...] = ()) -> Fit:
+    """The fit before any search."""
     step = scale_of(np.diff(channel.values[channel.read])) ** 2
     noise = max(step, _TINY) * np.array([0.2, 0.2, 0.3, 1.0, 0.3, 0.3, 0.3, 0.3])
     groups = np.full(channel.terms.groups.max() + 1, 0.1)
     groups[RATE] = max(channel.values.var(), _TINY)
-    even = fit(channel, (), Variances(noise, groups), tuning.FIT_ROUNDS)
+    even = fit(channel, shapes, Variances(noise, groups), tuning.FIT_ROUNDS)
     paced = (
-        fit(replace(channel, pace=pace), (), even.variances, tuning.REFIT_ROUNDS)
+        fit(replace(channel, pace=pace), shapes, even.variances, tuning.REFIT_ROUNDS)
         for pace in _paces(even)
     )
     best = min(paced, key=lambda one: one.deviance, default=even)

@@ -89,7 +89,9 @@ class Reporter:
         hold, lead = analysis.timeline.hold, int(shifts.clear[0])
         onset, read = onset_of(analysis, episode, shifts), averages.counts[:, lead] > 0
         kind, place = episode.kind(averages.times, read), self._place(onset.moment)
-        if read[: episode.last].sum() < hold and episode.swings < tuning.GROSS:
+        weather = episode.is_like_weather(len(self.sensors))
+        past = analysis.timeline.longest_spell if weather else hold
+        if read[: episode.last].sum() < past and episode.swings < tuning.GROSS:
             name = self.sensors[lead]
             message = f"{name} has another level before {place}, too briefly to tell from a spell"
             return None, Note("start", message, name)

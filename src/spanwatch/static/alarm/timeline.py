@@ -25,7 +25,7 @@ class Timeline:
     @cached_property
     def longest_spell(self) -> int:
         """The rows within which a departure must come back, to count as passing."""
-        return max(min(round(tuning.HOLD / self.spacing), len(self.times) // 4), 2)
+        return max(min(round(tuning.HOLD / self.spacing), len(self.times) // 3), 2)
 
     @cached_property
     def hold(self) -> int:
