@@ -212,3 +212,19 @@ def test_a_recent_shared_step_is_not_learnt_as_weather(days):
     values = record.values.copy()
     values[480:] += sw.simulate.Loss(0.04).shift
     assert sw.detect(values[: 8 * days], times=record.times[: 8 * days]).alarm
+
+
+@pytest.mark.parametrize(("seed", "days"), [(20002, 140), (20008, 130), (20017, 130), (20004, 80)])
+def test_a_thaw_is_no_step(seed, days):
+    year = sw.simulate.bridge(0.0, sw.simulate.HOSTILE, weeks=365 / 7, seed=seed)
+    young = year.times < year.times[0] + days * DAY
+    assert not sw.detect(year.values[young], times=year.times[young]).alarm
+
+
+def test_monthly_readings_beside_hourly_ones_are_neither_spikes_nor_spells():
+    days = SAMPLINGS["monthly, then hourly"]
+    for seed in range(2, 5):
+        values = healthy(days, seed)
+        values[30:, 2] += 500
+        result = judged(values, days)
+        assert ([change.row for change in result.changes], result.excursions) == ([30], ())

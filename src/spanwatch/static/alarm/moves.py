@@ -59,7 +59,7 @@ def corrected(
             if move.found.shape.response is None and move.found.shape == shape
         ]
         total = np.sum([moves[index].heights for index in alike], axis=0)
-        for channel in np.flatnonzero(mixing.mixes):
+        for channel in np.flatnonzero(mixing.mixes).tolist():
             total[channel] += mixed[channel].channel.scale * mixed[channel].heights[place]
         for index in alike:
             result[index] = moves[index]._replace(heights=total / len(alike))

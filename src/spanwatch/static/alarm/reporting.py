@@ -91,7 +91,8 @@ class Reporter:
         kind, place = episode.kind(averages.times, read), self._place(onset.moment)
         weather = episode.is_like_weather(len(self.sensors))
         past = analysis.timeline.longest_spell if weather else hold
-        if read[: episode.last].sum() < past and episode.swings < tuning.GROSS:
+        before = analysis.mixed[lead].channel.read[: episode.last].sum()
+        if before < past and episode.swings < tuning.GROSS:
             name = self.sensors[lead]
             message = f"{name} has another level before {place}, too briefly to tell from a spell"
             return None, Note("start", message, name)
