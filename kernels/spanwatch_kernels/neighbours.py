@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanwatch_kernels.intrinsics import borrowed
-from spanwatch_kernels.jit import kernel
+from spanwatch_kernels.jit import kernel, subroutine
 
 Array = NDArray[Any]
 # Each object's ranks and keys, the rank beyond which it takes no more, and how many it holds.
@@ -21,13 +21,13 @@ Lists = tuple[Array, Array, Array, Array]
 NEVER = np.iinfo(np.int64).max
 
 
-@kernel()
+@subroutine()
 def _rank(value: float) -> int:
     """Floats that are not negative order as their bits do, and integer minima vectorise."""
     return np.float64(abs(value)).view(np.int64)  # type: ignore[return-value]
 
 
-@kernel()
+@subroutine()
 def _lower_row(row: Array, ranks: Array) -> int:
     least = NEVER
     for k in range(len(row)):
@@ -64,7 +64,7 @@ def pair_up(ranks: Array, partners: Array) -> Array:
     return firsts
 
 
-@kernel()
+@subroutine()
 def _offer_row(row: Array, i: int, groups: Array, ranks: Array, keys: Array) -> None:
     first = i + 1
     group, others, their_ranks, their_keys = groups[i], groups[first:], ranks[first:], keys[first:]
@@ -91,7 +91,7 @@ def offer(values: Array, rows: tuple[int, int], groups: Array, ranks: Array, key
         _offer_row(values[start:stop], i, groups, ranks, keys)
 
 
-@kernel()
+@subroutine()
 def _select(ranks: Array, keys: Array, wanted: int) -> None:
     """Move the `wanted` least (rank, key) to the front, with the greatest of them last."""
     low, high = 0, len(ranks) - 1
@@ -110,7 +110,7 @@ def _select(ranks: Array, keys: Array, wanted: int) -> None:
         low, high = place + 1 if place < wanted else low, place - 1 if place + 1 >= wanted else high
 
 
-@kernel()
+@subroutine()
 def _halve(lists: Lists, i: Any) -> None:
     ranks, keys, cutoffs, counts = lists
     half = ranks.shape[1] // 2
@@ -129,7 +129,7 @@ def finish_lists(lists: Lists) -> None:
             flat_ranks[i * half + k], flat_keys[i * half + k] = ranks[i, k], keys[i, k] ^ i
 
 
-@kernel()
+@subroutine()
 def _mark_within(row: Array, cutoff: int, cutoffs: Array, marks: Array) -> None:
     for k in range(len(row)):
         marks[k] = _rank(row[k]) <= max(cutoff, cutoffs[k])
@@ -213,58 +213,63 @@ def join_groups(groups: Array, partners: Array, distances: Array) -> Array:
 
 @kernel()
 def join_listed(
-    neighbours: Array, lengths: Array, bounds: Array, groups: Array
-) -> tuple[Array, Array, Array]:
+    neighbours: Array, lengths: Array, bounds: Array, groups: Array, places: Array
+) -> tuple[Array, Array]:
     """Join groups along every edge that the lists prove to be the shortest out of its group.
 
-    Object i lists `neighbours[i]` by ascending `lengths[i]`. Any other object outside its group is
-    at least `bounds[i]` away. `groups` names each object's group by a member, and is updated.
-    Returns the edges used, each group's shortest listed edge, and the objects with none left.
+    Object i lists `neighbours[i]` by ascending `lengths[i]`, of which the first `places[i]` are in
+    its group. Any other object outside its group is at least `bounds[i]` away. `groups` names each
+    object's group by a member. It and `places` are updated. Returns the edges used, and each
+    group's shortest listed edge.
     """
     objects, listed = neighbours.shape
     edges, joined = np.empty((objects - 1, 3)), 0
-    places, shortest = np.zeros(objects, np.int64), np.empty(objects, np.int64)
     unlisted, least = np.full(objects, np.inf), np.full(objects, np.inf)
-    active, count, offering = np.arange(objects), objects, np.empty(objects, np.int64)
+    shortest, offering = np.empty(objects, np.uint32), np.empty(objects + 1, np.uint32)
+    active, count = np.empty(objects, np.uint32), 0
+    for k in range(objects):  # Most choices are a toss-up, so they are selections, not branches.
+        own, spent = np.uint64(groups[k]), places[k] == listed
+        unlisted[own] = min(unlisted[own], bounds[k] if spent else np.inf)
+        active[count], count = k, count + (not spent)
     while True:
         kept = offers = proven = 0
         for i in active[:count]:
-            group, place = _root(groups, i), places[i]
-            while place < listed and _root(groups, np.int64(neighbours[i, place])) == group:
+            group, place = np.uint32(groups[i]), places[i]
+            while place < listed and groups[np.uint32(neighbours[i, place])] == groups[i]:
                 place += 1
             places[i] = place
             if place == listed:
                 unlisted[group] = min(unlisted[group], bounds[i])
                 continue
+            length, record = lengths[i, place], least[group]
             active[kept], kept = i, kept + 1
-            if least[group] == np.inf:
-                offering[offers], offers = group, offers + 1
-            if lengths[i, place] < least[group]:
-                shortest[group], least[group] = i, lengths[i, place]
+            offering[offers], offers = group, offers + (record == np.inf)
+            shortest[group] = i if length < record else shortest[group]
+            least[group] = min(length, record)
         for group in offering[:offers]:
             proven += least[group] <= unlisted[group]
         if not proven:
-            break
+            return edges[:joined], least
+        proven = 0
         for group in offering[:offers]:
-            shortest[group] = shortest[group] if least[group] <= unlisted[group] else -1
+            offering[proven], proven = group, proven + (least[group] <= unlisted[group])
             least[group] = np.inf
-        for offered in offering[:offers]:
-            i = shortest[offered]
-            if i < 0:
-                continue
+        for group in offering[:proven]:
+            i = shortest[group]
             j = np.int64(neighbours[i, places[i]])
-            group, other = _root(groups, i), _root(groups, j)
+            other = _root(groups, j)
             if other != group:  # Else the edge closes a cycle, whose edges are all equally long.
                 groups[group], unlisted[other] = other, min(unlisted[group], unlisted[other])
                 edges[joined, 0], edges[joined, 1], edges[joined, 2] = i, j, lengths[i, places[i]]
                 joined += 1
+        for group in offering[:proven]:
+            groups[group] = _root(groups, np.int64(group))
+        for k in range(objects):
+            groups[k] = groups[np.uint64(groups[k])]
         count = kept
-    for i in range(objects):
-        groups[i] = _root(groups, i)
-    return edges[:joined], least, places == listed
 
 
-@kernel()
+@subroutine()
 def _root(parents: Array, node: Any) -> Any:
     while parents[node] != node:
         parents[node] = parents[parents[node]]

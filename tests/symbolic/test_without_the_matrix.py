@@ -105,6 +105,16 @@ def test_single_linkage_joins_clumps(metric, objects, variables):
     assert_same_single_linkage(found.linkage, sw.interval_distances(*bounds, metric))
 
 
+@pytest.mark.compiled
+def test_the_k_d_tree_is_the_same_for_any_workers_despite_ties(monkeypatch):
+    monkeypatch.setattr(boxes, "_QUERIES_PER_BLOCK", 8)
+    monkeypatch.setattr(boxes, "_BRANCH_LEVELS", 2)
+    pairs = interval_pairs(*clumps(1300, 2, seed=0))
+    alone, shared = (build_tree(pairs, "single", 3e6, workers) for workers in (1, 3))
+    assert_array_equal(alone, shared)
+    assert_same_single_linkage(shared, pairs.condensed())
+
+
 def test_the_k_d_tree_leaves_overflow_to_be_refused():
     points = np.arange(200.0) * 1e120
     with pytest.raises(sw.InputError, match="exceeds"):

@@ -73,7 +73,10 @@ def build_tree(pairs: ObjectPairs, method: str, budget: float, workers: int | No
         merge_few(pairs.condensed(), code, np.empty((rows, columns)), tree)
         return tree
     merges = agglomerate(pairs, Plan(code, budget, workers))
-    return kernels.number_merges(merges.take(merges[:, 2].argsort(kind="stable"), axis=0))
+    order = merges[:, 2].argsort()
+    if not np.diff(merges[order, 2]).all():  # Only ties need the stable sort, which is slower.
+        order = merges[:, 2].argsort(kind="stable")
+    return kernels.number_merges(merges.take(order, axis=0))
 
 
 def cut(tree: ArrayLike, clusters: int | Iterable[int]) -> Integers:

@@ -42,7 +42,8 @@ def _join_shortlisted(pairs: Pairs, plan: Plan) -> tuple[Floats, Integers]:
     )
     order = np.lexsort((neighbours, lengths))
     nearest, ascending = (np.take_along_axis(x, order, axis=1) for x in (neighbours, lengths))
-    return kernels.join_listed(nearest, ascending, ascending[:, -1].copy(), groups)[0], groups
+    bounds, places = ascending[:, -1].copy(), np.zeros(pairs.objects, np.uint8)
+    return kernels.join_listed(nearest, ascending, bounds, groups, places)[0], groups
 
 
 def _span(pairs: Pairs, groups: Integers, stop: int, plan: Plan) -> Floats:
