@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import theilslopes
 
 from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.records.stamps import STAMP
@@ -115,7 +114,9 @@ class Displacement:
     def _view(self, series: Floats) -> _View:
         if self.drifts and self.before.sum() >= tuning.FEWEST_BLOCKS:
             rows = np.flatnonzero(self.before)[-_YEAR:]
-            series = series - theilslopes(series[rows], self.days[rows]).slope * self.days
+            early, late = rows[: len(rows) // 2], rows[-(len(rows) // 2) :]
+            rates = (series[late] - series[early]) / (self.days[late] - self.days[early])
+            series = series - np.median(rates) * self.days
         past = series[self.before]
         # A thaw leaves the level just before it, but only returns to the usual one.
         level = max(np.median(past[-_LEVEL_DAYS:]), np.median(past[-_USUAL_DAYS:]))
