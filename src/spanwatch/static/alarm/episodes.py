@@ -36,6 +36,14 @@ class Episode:
         """The moves that make its outline, the earliest first."""
         sizes = np.array([np.linalg.norm(move.heights) for move in self.moves])
         kept = [self.moves[i] for i in np.flatnonzero(sizes >= tuning.MINOR * sizes.max())]
+        clearest = max((move.found for move in kept), key=lambda found: found.strength)
+        # A faint shape across the onset of a plain one mends its outline, and does not date it.
+        kept = [
+            move
+            for move in kept
+            if move.found.strength >= tuning.MINOR * clearest.strength
+            or not move.found.shape.first < clearest.shape.first < move.found.shape.last
+        ]
         return sorted(kept, key=lambda move: move.found.shape.first)
 
     @property
@@ -82,7 +90,8 @@ class Episode:
         if any(one.accelerates for one in going):
             return "acceleration"
         turns = {one.first for one in going if one.last - one.first > _SHARP}
-        if turns and max(turns) - min(turns) > (rows - min(turns)) // 4:
+        slows = any(one.settling for one in going)
+        if turns and not slows and max(turns) - min(turns) > (rows - min(turns)) // 4:
             return "acceleration"
         return "rate" if turns else "ramp"
 
@@ -106,11 +115,14 @@ def episodes_of(moves: Sequence[Move]) -> list[Episode]:
     episodes: list[Episode] = []
     for move in sorted(moves, key=lambda move: -float(np.linalg.norm(move.heights))):
         new = Episode((move,))
-        for known in [one for one in episodes if _belong_together(one, new)]:
+        kin = [one for one in episodes if _belong_together(one, new)]
+        # What only mends an outline does not make one change of two.
+        dwarfing = [one for one in kin if new.size < tuning.MINOR * one.size]
+        for known in dwarfing[:1] or kin:
             episodes.remove(known)
             new = Episode(known.moves + new.moves)
         episodes.append(new)
-    return sorted(_with_staircases(episodes), key=lambda one: one.first)
+    return sorted(_with_staircases(episodes), key=lambda one: (one.first, one.last))
 
 
 def _cosine(one: Episode, other: Episode) -> float:
@@ -134,11 +146,20 @@ def _belong_together(one: Episode, other: Episode) -> bool:
     return cosine > _ALIKE and narrower > _SHARP
 
 
+def _successive(episodes: Sequence[Episode]) -> int:
+    """The most of them that follow one another. Those that overlap are one stair."""
+    count, reached = 0, -1
+    for one in sorted(episodes, key=lambda one: one.last):
+        if one.first >= reached:
+            count, reached = count + 1, one.last
+    return count
+
+
 def _with_staircases(episodes: list[Episode]) -> list[Episode]:
     """Join each long run of like changes, with whatever of the same sensors lies among them."""
     for lead in sorted(episodes, key=lambda one: -one.size):
         stairs = [one for one in episodes if _cosine(lead, one) > _ALIKE]
-        if len(stairs) >= tuning.STAIRS:
+        if _successive(stairs) >= tuning.STAIRS:
             first, last = min(one.first for one in stairs), max(one.last for one in stairs)
             among = [
                 one

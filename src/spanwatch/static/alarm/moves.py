@@ -50,7 +50,17 @@ def doubtful_shapes(moves: Sequence[Move]) -> tuple[Shape, ...]:
 def corrected(
     moves: Sequence[Move], shapes: Sequence[Shape], mixed: Sequence[Fit], mixing: Mixing
 ) -> list[Move]:
-    """`moves`, with what the mixed channels have of their first `shapes` besides."""
+    """`moves`, with what the channels have of them besides.
+
+    A mixed channel's first shapes are `shapes`, and any other's are its own sensor's.
+    """
+    moves = list(moves)
+    for channel in np.flatnonzero(~mixing.mixes).tolist():
+        own = [index for index, move in enumerate(moves) if move.sensor == channel]
+        for index, height in zip(own, mixed[channel].heights, strict=False):
+            heights = moves[index].heights.copy()
+            heights[channel] += mixed[channel].channel.scale * height
+            moves[index] = moves[index]._replace(heights=heights)
     result = list(moves)
     for place, shape in enumerate(shapes):
         alike = [

@@ -15,7 +15,7 @@ from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.calibration import pooled, strength
 from spanwatch.static.alarm.model import Fit, Variances, fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
-from spanwatch.static.alarm.shapes import Shape, columns_of, exponential
+from spanwatch.static.alarm.shapes import Shape, columns_of, exponential, settlings
 from spanwatch.static.alarm.terms import RATE
 
 _NEIGHBOURS = np.arange(-4, 5)
@@ -116,19 +116,27 @@ class Search:
             starts = self.fits
             for again in (True, False):
                 found = self._placed(self._shape(int(index)), judges)
-                if found.shape[:4] in tried:
+                if found.shape[:5] in tried:
                     break
-                tried.add(found.shape[:4])
+                tried.add(found.shape[:5])
                 trial = self._trial(found, self._rivals[index], starts)
                 yield trial
                 if not again or trial.found.strength < tuning.HOPELESS * self._threshold:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
                 index = self._merits(judges).argmax()
+        held = [shape for one in self.fits for shape in one.shapes]
+        if aftermaths := settlings(held, self._timeline.times):
+            best = aftermaths[self._squares(aftermaths, stiff).argmax()]
+            yield self._trial(self._placed(best, stiff), len(aftermaths) / 4, self.fits)
         if self._year and (responses := _responses(stiff[0], self._year)):
-            z = score_columns(stiff[0], columns_of(responses, self._timeline.times)).z
-            found = self._placed(responses[int(np.abs(z).argmax())], stiff)
-            yield self._trial(found, len(responses), self.fits)
+            best = responses[self._squares(responses, stiff).argmax()]
+            yield self._trial(self._placed(best, stiff), len(responses), self.fits)
+
+    def _squares(self, shapes: Sequence[Shape], fits: Sequence[Fit]) -> Floats:
+        """Each shape's z², summed over the channels."""
+        columns = columns_of(shapes, self._timeline.times)
+        return np.asarray(self._shares @ [score_columns(one, columns).z ** 2 for one in fits])
 
     def _merits(self, fits: Sequence[Fit]) -> Floats:
         """Each candidate's z², less what the best of its rivals would reach by chance."""
@@ -206,11 +214,9 @@ class Search:
         for stride in sorted({max(coarsest // 4**power, 1) for power in range(5)}, reverse=True):
             firsts, lasts, curves = _neighbours(shape, stride, times)
             if curves:
-                columns = columns_of(curves, times)
-                z = np.array([score_columns(one, columns).z for one in fits])
+                squares = self._squares(curves, fits)
             else:
-                z = np.array([score_ramps(one, firsts, lasts).z for one in fits])
-            squares = self._shares @ z**2
+                squares = self._shares @ [score_ramps(one, firsts, lasts).z ** 2 for one in fits]
             # Where the readings leave the width open, the narrower ramp dates the change safely.
             widths = 0.0 if curves else tuning.NARROWNESS * np.log(lasts - firsts)
             best = int((squares - widths).argmax())
@@ -249,6 +255,9 @@ def _neighbours(shape: Shape, stride: int, times: Floats) -> tuple[Integers, Int
                 for factor in factors[::2]
             ]
         return np.array([one.first for one in curves]), np.full(len(curves), end), curves
+    if shape.settling:
+        curves = [shape._replace(settling=shape.settling * 1.1**power) for power in _NEIGHBOURS]
+        return np.full(len(curves), shape.first), np.full(len(curves), end), curves
     firsts = (shape.first + stride * _NEIGHBOURS).clip(0, end - 1)
     if shape.response is not None:
         return firsts, firsts + 1, [shape._replace(first=at, last=at + 1) for at in firsts.tolist()]

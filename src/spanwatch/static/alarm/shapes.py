@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwatch.core.arrays import Floats
+from spanwatch.static.alarm import tuning
 
 
 class Shape(NamedTuple):
@@ -13,6 +14,7 @@ class Shape(NamedTuple):
 
     growth: makes it exponential instead, growing e-fold in this time.
     remaining: makes it creep whose inverse velocity falls to zero this long after the last row.
+    settling: makes it slow down instead, to half its first rate in this time.
     response: makes it a step times this series: a changed answer to the loads.
     """
 
@@ -20,6 +22,7 @@ class Shape(NamedTuple):
     last: int
     growth: float = 0.0
     remaining: float = 0.0
+    settling: float = 0.0
     response: Floats | None = None
 
     def at(self, times: Floats) -> Floats:
@@ -31,6 +34,8 @@ class Shape(NamedTuple):
         elapsed = times[self.first : self.last + 1] - times[self.first]
         if self.remaining:
             elapsed = -np.log1p(-elapsed / (elapsed[-1] + self.remaining))
+        if self.settling:
+            elapsed = np.log1p(elapsed / self.settling)
         risen[self.first : self.last + 1] = elapsed / elapsed[-1]
         return risen if self.response is None else risen * self.response
 
@@ -60,6 +65,18 @@ def accelerations(times: Floats) -> list[Shape]:
         Shape(first, end, remaining=share * float(times[-1] - times[first]))
         for first in firsts.tolist()
         for share in (0.02, 0.15)
+    ]
+
+
+def settlings(shapes: Sequence[Shape], times: Floats) -> list[Shape]:
+    """Those to try after the brief ones of `shapes`: what has jumped often goes on settling."""
+    end = len(times) - 1
+    firsts = {one.first for one in shapes if one.last - one.first <= tuning.HOLD < end - one.last}
+    firsts -= {one.first + row for one in shapes if one.settling for row in (-1, 0, 1)}
+    return [
+        Shape(first, end, settling=float(time))
+        for first in sorted(firsts)
+        for time in np.geomspace(1.0, times[-1] - times[first], 8)
     ]
 
 
