@@ -185,14 +185,16 @@ def test_a_step_on_a_day_of_heavy_rain_is_not_put_on_the_rain_gauge():
     assert change.suspect_load is None
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_gross_ramp_in_a_smooth_sensor_is_not_taken_for_its_wander(seed):
-    rng, days = np.random.default_rng(seed), np.arange(1000.0)
-    rain = rng.exponential(size=1000) * (rng.random(1000) < 0.3)
-    head = lfilter([1], np.poly([0.97, 0.7]), rain * rng.lognormal(0, 0.5, 1000))
-    head += 30 * head.std() * ((days - 400) / 60).clip(0, 1)
-    changes = judged(np.c_[head, rain], days, loads="sensor_1").changes
-    assert [change.kind for change in changes if abs(change.row - 400) < 10] == ["ramp"]
+@quick
+@given(seeds, st.sampled_from([30, 300, 3000]), st.sampled_from([2, 20]))
+def test_a_jump_that_goes_on_settling_is_dated_by_the_jump(seed, size, time):
+    days = np.arange(730.0)
+    values, since = healthy(days, seed), (days - 399).clip(0)
+    settled = np.log1p(since / time)
+    values[:, :2] += np.outer((since > 0) + settled / settled[-1], [size, -size / 2])
+    changes = judged(values, days).changes
+    assert {change.row for change in changes} == {400}
+    assert sum(one.shift["sensor_0"] for one in changes) == pytest.approx(2 * size, rel=0.15)
 
 
 def test_half_a_season_is_no_drift():

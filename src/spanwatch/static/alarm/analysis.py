@@ -103,7 +103,7 @@ def _search_alone(
         for index in np.flatnonzero(mixing.borrows).tolist():
             own = np.where(np.isnan(readings[:, index]), np.nan, filled @ mixing.weights[:, index])
             shared += [spell for spell in departures(own, timeline) if spell.is_long]
-    searches, spells = [], [departures(one.residual, timeline, shared) for one in fits]
+    searches, spells = [], [_departures(one, shared) for one in fits]
     for index, one in enumerate(fits):
         searches.append(Search([_without(one, spells[index])], _WHOLE, threshold, year).run())
         for found in jumps(setting.averages, index, searches[-1].fits[0]):
@@ -128,12 +128,18 @@ def _fit_channels(
             continue
         fits.append(first_fit(setting.channel(index, unmoved @ weights, weights), shapes))
         if index < mixing.sensors:
-            spells[index] = departures(fits[-1].residual, setting.timeline)
+            spells[index] = _departures(fits[-1])
     # A spell that is plain in one channel is faint in those that borrow from it, and would pool.
     shared = frosts + [spell for found in spells for spell in found if spell.is_long]
     for index in np.flatnonzero(mixing.mixes).tolist():
         fits[index] = _without(fits[index], shared + (spells[index] if index < len(spells) else []))
     return fits
+
+
+def _departures(one: Fit, known: Sequence[Departure] = ()) -> list[Departure]:
+    """The terms for the start would bend a first level into a spell, so they are left in."""
+    start = one.part(np.flatnonzero(one.channel.terms.of_starts))
+    return departures(one.residual + start, one.channel.timeline, known)
 
 
 def _without(one: Fit, spells: Sequence[Departure]) -> Fit:

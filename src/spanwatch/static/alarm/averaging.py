@@ -153,7 +153,7 @@ def _without_spikes(
     for attempt in range(_PASSES if len(values) > 8 else 0):
         own = own_parts(filled, precision)[:, :sensors]
         own[np.isnan(values[:, :sensors])] = np.nan
-        size = np.abs(own - _surroundings(own)) / _usual_moves(own, ticks)
+        size = _standing_out(own, _usual_moves(own, ticks))
         # A spike leaks into its neighbours' own parts, so each pass takes a row's worst only.
         spikes = size > np.fmax(tuning.SPIKE, 0.7 * np.fmax.reduce(size, axis=1, keepdims=True))
         if not spikes.any():
@@ -164,6 +164,19 @@ def _without_spikes(
         filled = bridge_holes(values, precision)
     lone = had_last & np.isnan(values[lasts])
     return values, refit_holes(values, filled, precision), precision, lone
+
+
+def _standing_out(values: Floats, usual: Floats) -> Floats:
+    """How many `usual` moves each value lies from its surroundings. A jump's corner does not."""
+    around = _surroundings(values)
+    away = np.abs(values - around)
+    size = away / usual
+    rows, columns = np.nonzero(size > tuning.SPIKE)
+    near = around[(rows[:, None] + np.arange(-2, 3)).clip(0, len(values) - 1), columns[:, None]]
+    jump = np.fmax.reduce(near, axis=1) - np.fmin.reduce(near, axis=1)
+    corners = away[rows, columns] < tuning.MINOR * jump
+    size[rows[corners], columns[corners]] = 0.0
+    return np.asarray(size)
 
 
 def _usual_moves(values: Floats, ticks: Integers) -> Floats:

@@ -81,14 +81,18 @@ def yardstick(fit: Fit, abruptness: float) -> float:
 def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
     """What divides the z of `shape`: its like elsewhere in the record, and a short record."""
     channel, rows = fits[0].channel, max(fit.channel.read.sum() for fit in fits)
-    # Once a channel has moved, the like of that movement is no sign of chance.
-    rival = (
-        _rival(fits, shares, shape) if len(fits[0].shapes) <= 1 and shape.response is None else 0.0
-    )
+    rival = _rival(fits, shares, shape) if shape.response is None and not _repeats(fits) else 0.0
     common = max(rival / tuning.RIVAL, 1.0)
     crowded = np.hypot(channel.terms.of_loads.sum(), tuning.FEW_ROWS) / rows
     brief = tuning.BRIEF if channel.timeline.brief and not shape.is_sudden else 1.0
     return float(np.sqrt(common) * (1.0 + crowded**2) ** 1.5 * brief)
+
+
+def _repeats(fits: Sequence[Fit]) -> bool:
+    """Whether the like of the last shape has been found before, and so is no sign of chance."""
+    heights = np.abs(max(fits, key=lambda fit: abs(fit.coefficients[-1]) / fit.errors[-1]).heights)
+    earlier, last = heights[:-1], heights[-1:]
+    return bool((np.minimum(earlier, last) > tuning.MINOR * np.maximum(earlier, last)).any())
 
 
 def _rival(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:

@@ -204,13 +204,17 @@ def first_fit(channel: Channel, shapes: tuple[Shape, ...] = ()) -> Fit:
     noise = max(step, _TINY) * np.array([0.2, 0.2, 0.3, 1.0, 0.3, 0.3, 0.3, 0.3])
     groups = np.full(channel.terms.groups.max() + 1, 0.1)
     groups[RATE] = max(channel.values.var(), _TINY)
-    even = fit(channel, shapes, Variances(noise, groups), tuning.FIT_ROUNDS)
+    return best_paced(fit(channel, shapes, Variances(noise, groups), tuning.FIT_ROUNDS))
+
+
+def best_paced(one: Fit) -> Fit:
+    """The same, or with noise that keeps pace with the loads, where that is clearly likelier."""
     paced = (
-        fit(replace(channel, pace=pace), shapes, even.variances, tuning.REFIT_ROUNDS)
-        for pace in _paces(even)
+        fit(replace(one.channel, pace=pace), one.shapes, one.variances, tuning.REFIT_ROUNDS)
+        for pace in _paces(one)
     )
-    best = min(paced, key=lambda one: one.deviance, default=even)
-    return best if best.deviance < even.deviance - tuning.PLAUSIBLE else even
+    best = min(paced, key=lambda other: other.deviance, default=one)
+    return best if best.deviance < one.deviance - tuning.PLAUSIBLE else one
 
 
 def _paces(one: Fit) -> Iterator[Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.calibration import pooled, strength
-from spanwatch.static.alarm.model import Fit, Variances, fit
+from spanwatch.static.alarm.model import Fit, Variances, best_paced, fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
 from spanwatch.static.alarm.shapes import Shape, columns_of, exponential, settlings
 from spanwatch.static.alarm.terms import RATE
@@ -121,6 +121,10 @@ class Search:
                 tried.add(found.shape[:5])
                 trial = self._trial(found, self._rivals[index], starts)
                 yield trial
+                if found.shape.first == 0 and tuning.HOLD < found.shape.last < steps - 1:
+                    # Beside a steady rate, a ramp from the start is also a new rate from its end.
+                    turned = self._placed(Shape(found.shape.last, steps), judges)
+                    yield self._trial(turned, self._rivals[index], self.fits)
                 if not again or trial.found.strength < tuning.HOPELESS * self._threshold:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
@@ -201,7 +205,8 @@ class Search:
             fits = [
                 fit(one.channel, one.shapes[: -len(found)] + kept, one.variances, 1) for one in fits
             ]
-        self.fits = fits
+        # Until it was found, the movement may have hidden what the loads do.
+        self.fits = [best_paced(one) for one in fits]
 
     def _placed(self, shape: Shape, fits: Sequence[Fit]) -> Found:
         """The best shape of its kind near `shape`, on ever finer grids, and its onset's range."""

@@ -59,14 +59,14 @@ NARROWNESS = 2.0  # The z² that a ramp must gain for each factor e of its width
 HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough from a better shape.
 NEAR_MISS = 0.75  # Of the threshold: a shape this strong may be held down by a second one,
 UNMASKED = 1.5  # which must then reach this much of the threshold.
-DOMINANT = 0.97  # A shape that alone explains this share of the readings' variance is tried too.
+DOMINANT = 0.75  # A shape that alone explains this share of the readings' variance is tried too.
 MOST_SHAPES = 10  # A channel. It bounds the time; a staircase of more steps becomes a ramp.
 REDUNDANT = 3.0  # A shape whose z falls below this, beside later ones, is dropped.
 
 # The calibration: a quiet record of 3 sensors and 3 years exceeds a strength s with a chance of
 # about 1 - exp(-(TYPICAL_STRENGTH / s) ** TAIL).
-TYPICAL_STRENGTH = 7.3
-TAIL = 7.0
+TYPICAL_STRENGTH = 7.1
+TAIL = 6.7
 TREND_ODDS = 2.3  # On its strength: a trend has no onset to search for, and raises no alarm.
 
 # Reporting

@@ -1,0 +1,51 @@
+"""Made-up wells: smooth sensors that lurch after rain, more or less than its gauge says."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+import spanwatch as sw
+
+pytestmark = [pytest.mark.compiled, pytest.mark.parametrize("seed", range(4))]
+
+
+def well(seed, days=1000):
+    """Its head, with a standard deviation of one, and the rain."""
+    rng = np.random.default_rng(seed)
+    rain = rng.exponential(size=days + 200) * (rng.random(days + 200) < 0.3)
+    head = lfilter([1], np.poly([0.97, 0.7]), rain * rng.lognormal(0, 0.5, len(rain)))[200:]
+    return head / head.std(), rain[200:]
+
+
+def judged(head, rain):
+    times = np.datetime64("2020-01-01") + np.arange(len(head))
+    return sw.detect(np.c_[head, rain], times=times, names=["head", "rain"], loads="rain")
+
+
+def test_its_lurches_are_no_change(seed):
+    assert not judged(*well(seed)).alarm
+
+
+def test_a_gross_ramp_is_not_taken_for_its_wander(seed):
+    head, rain = well(seed)
+    head += 30 * ((np.arange(1000) - 400) / 60).clip(0, 1)
+    changes = judged(head, rain).changes
+    assert [change.kind for change in changes if abs(change.row - 400) < 10] == ["ramp"]
+
+
+def test_the_level_before_an_early_step_is_no_spell(seed):
+    head, rain = well(seed)
+    head[15:] += 50
+    assert [change.row for change in judged(head, rain).changes] == [15]
+
+
+def test_a_jump_that_starts_to_recover_in_the_last_days_is_no_row_of_spikes(seed):
+    head, rain = well(seed)
+    head[-3:] += [100, 98, 96]
+    assert [change.row for change in judged(head, rain).changes] == [997]
+
+
+def test_a_staircase_is_no_season_and_starts_at_its_first_stair(seed):
+    head, rain = well(seed, days=365)
+    head += 50 * ((np.arange(365) - 110) // 21).clip(0)
+    assert 110 <= judged(head, rain).changes[0].row <= 135
