@@ -80,10 +80,10 @@ def monitor_delay(record, sensors, onset, sensor):
 
 
 def false_alarms(records):
-    """The monitor's provisional and confirmed changes, fed a week at a time."""
+    """The monitor's provisional and confirmed changes, fed a day at a time."""
     statuses, years = [], 0.0
     for record, sensors in records:
-        news = heard(record, loads=record.names[sensors:], first=FIRST_LOAD, every=7)
+        news = heard(record, loads=record.names[sensors:], first=FIRST_LOAD)
         own = [one.status for _, one in news]
         print(f"{own.count('provisional')} told, {own.count('confirmed')} confirmed", flush=True)
         statuses += own

@@ -16,6 +16,7 @@ from spanwatch.static.monitor import readings
 pytestmark = pytest.mark.compiled
 DAY = np.timedelta64(1, "D")
 LOSS = Loss(0.02, "2011-03-10")
+DECK = slice(7)  # The levels of the deck alone, for tests that look every day.
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +34,7 @@ def content(monitor, tmp_path):
 
 
 def test_a_loss_is_told_once_as_provisional_and_once_as_confirmed(damaged):
+    damaged = sw.Record(damaged.values[:, DECK], damaged.times, damaged.names[DECK])
     monitor = sw.Monitor(damaged.names)
     assert monitor.result().verdict == "inconclusive"
     fed(monitor, damaged, slice(30 * 24))
@@ -55,9 +57,9 @@ def daily(monitor, values, times):
 
 def test_a_frost_is_withdrawn():
     record = bridge(weeks=14, step_hours=3)
-    values = record.values.copy()
-    values[60 * 8 : 74 * 8] += 2 * LOSS.shift
-    monitor = sw.Monitor(record.names)
+    values = record.values[:, DECK].copy()
+    values[60 * 8 : 74 * 8] += 2 * LOSS.shift[DECK]
+    monitor = sw.Monitor(record.names[DECK])
     monitor.update(values[:440], record.times[:440])
     news = daily(monitor, values[440:], record.times[440:])
     assert [one.status for one in news] == ["provisional", "withdrawn"]

@@ -109,6 +109,20 @@ def test_a_change_that_looks_lose_stands_until_the_readings_are_back(statuses, u
     assert told["withdrawn"] == 171
 
 
+def test_a_faint_change_found_late_is_named_while_it_waits(monkeypatch):
+    found = Detection(sensors=("a",))
+    monkeypatch.setattr(looks, "judged", lambda _: found)
+    values, times, monitor = readings(), START + np.arange(200) * DAY, sw.Monitor("a")
+    monitor.update(values[:179], times[:179])
+    found = replace(found, changes=(step(100, 2),))
+    told = []
+    for week in np.arange(179, 200).reshape(3, 7):
+        news = monitor.update(values[week], times[week])
+        told.append((len(news), [note.message.split(";")[0] for note in monitor.result().notes]))
+    waiting = (0, ["this look finds a faint change in a from 2020-04-10"])
+    assert told == [waiting, waiting, (1, [])]
+
+
 def test_daily_loads_beside_weekly_sensors_bring_no_daily_looks(monkeypatch):
     values = np.random.default_rng(0).normal(size=(260, 2))
     values[np.arange(260) % 7 > 0, 0] = np.nan

@@ -118,12 +118,23 @@ def in_words(change: Change, state: State) -> str:
         f"{name} {change.shift[name]:+.3g} {state.columns.get(name, '')}".rstrip()
         for name in change.sensors[:3]
     )
-    day = np.datetime64(tick_of(change.onset) // DAY, "D")
-    told = f"change {change.id} from {day} is {change.status}: {sizes}"
+    told = f"change {change.id} from {_onset_day(change)} is {change.status}: {sizes}"
     small = "it is within tolerance" * change.tolerated
     return "; ".join(
         filter(None, [told, change.reason or small or members_in_words(change.members)])
     )
+
+
+def awaited_in_words(change: Change) -> str:
+    """Why `detect` shows a change that the monitor does not."""
+    return (
+        f"this look finds a faint change in {change.sensors[0]} from {_onset_day(change)};"
+        " it is told only if further looks bear it out"
+    )
+
+
+def _onset_day(change: Change) -> np.datetime64:
+    return np.datetime64(tick_of(change.onset) // DAY, "D")
 
 
 def _stands(one: Tracked) -> bool:
