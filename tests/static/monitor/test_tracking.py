@@ -121,6 +121,9 @@ def test_a_faint_change_found_late_is_named_while_it_waits(monkeypatch):
         told.append((len(news), [note.message.split(";")[0] for note in monitor.result().notes]))
     waiting = (0, ["this look finds a faint change in a from 2020-04-10"])
     assert told == [waiting, waiting, (1, [])]
+    monitor.dismiss(1, "knocked")
+    monitor.update([0.0], START + 207 * DAY)
+    assert not monitor.result().notes
 
 
 def test_daily_loads_beside_weekly_sensors_bring_no_daily_looks(monkeypatch):

@@ -167,8 +167,7 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
 def verdict(state: State, found: Detection) -> Detection:
     """A look's findings with the tracked changes. It vouches only for sensors that it hears."""
     notes = [Note("unknown", intake.unknown_column(name), name) for name in state.unknown]
-    for change, *_ in state.untold:
-        notes.append(Note("awaited", tracking.awaited_in_words(change), change.sensors[0]))
+    notes += tracking.awaited(state)
     doubts = [str(one) for one in found.health if one.status != "ok" and one.name in state.sensors]
     if not state.trusted.all():
         notes.append(Note("clock", intake.stray_stamps(state), rows=int((~state.trusted).sum())))

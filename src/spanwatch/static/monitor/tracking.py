@@ -1,9 +1,11 @@
 """How the changes of one look become those of the next, and pass from status to status."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from spanwatch.records.source import Note
 from spanwatch.static.alarm.review.tolerance import with_tolerance
 from spanwatch.static.alarm.review.wording import members_in_words
 from spanwatch.static.alarm.slots import DAY
@@ -125,12 +127,14 @@ def in_words(change: Change, state: State) -> str:
     )
 
 
-def awaited_in_words(change: Change) -> str:
-    """Why `detect` shows a change that the monitor does not."""
-    return (
-        f"this look finds a faint change in {change.sensors[0]} from {_onset_day(change)};"
-        " it is told only if further looks bear it out"
-    )
+def awaited(state: State) -> Iterator[Note]:
+    """A note on each change that `detect` shows and the monitor has yet to tell."""
+    dismissed = [one.change for one in state.tracked if one.dismissed]
+    for change, *_ in state.untold:
+        if not any(_is_same(one, change, _slack(state)) for one in dismissed):
+            lead = change.sensors[0]
+            found = f"this look finds a faint change in {lead} from {_onset_day(change)}"
+            yield Note("awaited", f"{found}; it is told only if further looks bear it out", lead)
 
 
 def _onset_day(change: Change) -> np.datetime64:
