@@ -49,3 +49,12 @@ def test_a_staircase_is_no_season_and_starts_at_its_first_stair(seed):
     head, rain = well(seed, days=365)
     head += 50 * ((np.arange(365) - 110) // 21).clip(0)
     assert 110 <= judged(head, rain).changes[0].row <= 135
+
+
+def test_a_ramp_whose_corners_fall_between_readings_is_no_drift(seed):
+    head, rain = well(seed)
+    head = lfilter([0.01], np.poly([0.9, 0.9]), head - head[0])
+    head += 100 * ((np.arange(1000) - 400.5) / 60).clip(0, 1)
+    changes = judged(head, rain).changes
+    moved = [change.shift["head"] for change in changes if abs(change.row - 400) < 3]
+    assert moved == [pytest.approx(100, rel=0.1)]

@@ -5,6 +5,7 @@ noise, and each is judged only after the noise has been fitted again beside it.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.calibration import pooled, strength
-from spanwatch.static.alarm.model import Fit, Variances, best_paced, fit
+from spanwatch.static.alarm.model import Fit, Variances, best_paced, first_fit, fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
 from spanwatch.static.alarm.shapes import Shape, columns_of, exponential, settlings
 from spanwatch.static.alarm.terms import RATE
@@ -111,6 +112,7 @@ class Search:
             merits = self._merits([bare])
             if merits.max() > tuning.DOMINANT * bare.misfit * bare.channel.read.sum():
                 proposals.append((merits.argmax(), [bare]))
+                yield from self._loosely_timed(int(merits.argmax()), bare)
         tried = set()
         for index, judges in proposals:
             starts = self.fits
@@ -136,6 +138,17 @@ class Search:
         if self._year and (responses := _responses(stiff[0], self._year)):
             best = responses[self._squares(responses, stiff).argmax()]
             yield self._trial(self._placed(best, stiff), len(responses), self.fits)
+
+    def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
+        """A ramp that may be a row early or late. In a smooth sensor, its corners would sink it."""
+        found = self._placed(self._shape(index), [bare])
+        shape, channel = found.shape, bare.channel
+        if not shape.is_sudden and not shape.accelerates:
+            shapes, extra = (*bare.shapes, shape), channel.extra.copy()
+            slope = fit(channel, shapes, bare.variances, 0).heights[-1] / (shape.last - shape.first)
+            extra[max(shape.first - 1, 0) : shape.last + 2] += slope**2
+            start = first_fit(replace(channel, extra=extra), shapes)
+            yield self._trial(found, self._rivals[index], [start])
 
     def _squares(self, shapes: Sequence[Shape], fits: Sequence[Fit]) -> Floats:
         """Each shape's z², summed over the channels."""
@@ -167,8 +180,8 @@ class Search:
                 for one, guess in zip(self.fits, guesses, strict=True)
             ]
         fits = [
-            fit(one.channel, (*one.shapes, found.shape), guess, tuning.REFIT_ROUNDS, True)
-            for one, guess in zip(self.fits, guesses, strict=True)
+            fit(start.channel, (*one.shapes, found.shape), guess, tuning.REFIT_ROUNDS, True)
+            for one, start, guess in zip(self.fits, starts, guesses, strict=True)
         ]
         # A ramp has one more parameter than a step: its width.
         widths = 0.0 if found.shape.is_sudden else tuning.PLAUSIBLE
