@@ -8,6 +8,10 @@ BIN = $(VENV)/bin
 PYTEST = -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 # Python compiles the modules that it imports; most of those installed never are.
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile
+# Many tests start a new process, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+# Tests already run on every core, where BLAS threads only spin.
+test test-no-jit test-lowest: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: help demo test lint bench warm test-no-jit test-3.14 test-lowest test-install clean
 

@@ -26,9 +26,9 @@ TAKE_NO_ARRAY = {
     *("on_progress", "warm_up", "read_record", "scan_record", "read_survey", "read_surveys"),
     *("broken_stick", "choose_columns", "screen", "select", "pair_modes"),
     *("read_intervals", "compare_generated", "interval_classes"),
-    *("place_sensors", "assess_sensors", "read_structure"),
+    *("place_sensors", "assess_sensors", "read_structure", "read_members", "read_config"),
     *("as_erected", "frame", "tower", "truss"),
-    *("bridge", "as_built", "drifted", "measured"),
+    *("bridge", "bridge_members", "as_built", "drifted", "measured"),
 }
 
 

@@ -230,3 +230,14 @@ def test_monthly_readings_beside_hourly_ones_are_neither_spikes_nor_spells():
         values[30:, 2] += 500
         result = judged(values, days)
         assert ([change.row for change in result.changes], result.excursions) == ([30], ())
+
+
+@quick
+@given(seeds, st.integers(60, 170))
+def test_a_new_rate_is_never_told_as_a_still_start_to_a_drift(seed, onset):
+    days = np.arange(230.0)
+    values = np.random.default_rng(seed).normal(size=(230, 2))
+    values[:, 0] += 0.5 * (days - onset).clip(0)
+    (change,) = judged(values, days).changes
+    assert abs(change.row - onset) <= 5
+    assert change.shift["sensor_0"] == pytest.approx(0.5 * (229 - onset), rel=0.1)

@@ -69,7 +69,7 @@ class Search:
 
     def _best_trial(self, least: float) -> Trial | None:
         """The likeliest of those that pass, or else reach `least`; with the greatest strength."""
-        trials = list(self._trials())
+        trials = [self._as_departure(one) for one in self._trials()]
         reached = max(one.found.strength for one in trials)
         if reached < least:
             return None
@@ -78,6 +78,19 @@ class Search:
             (one for one in trials if one.found.strength >= enough), key=lambda one: one.cost
         )
         return best._replace(found=best.found._replace(strength=reached))
+
+    def _as_departure(self, trial: Trial) -> Trial:
+        """A ramp from the start that only cancels the steady rate is a new rate from its end."""
+        shape, times = trial.found.shape, self._timeline.times
+        if not shape.first < self._timeline.hold < shape.last - shape.first or shape.accelerates:
+            return trial
+        span = [shape.first, shape.last]
+        steady = np.array([np.diff(one.part(slice(RATE, RATE + 1))[span])[0] for one in trial.fits])
+        moved = steady + [one.heights[-1] for one in trial.fits]
+        if shape.last >= len(times) - 2 or self._shares @ moved**2 >= self._shares @ steady**2:
+            return trial
+        found = self._placed(Shape(shape.last, len(times) - 1), _without_last(trial.fits))
+        return self._trial(found, len(times) / (shape.last - shape.first), trial.fits)
 
     def _unmasked(self, near_miss: Trial) -> Trial | None:
         """Two movements feed each other's noise. Look for the second beside the first."""
@@ -123,10 +136,6 @@ class Search:
                 tried.add(found.shape[:5])
                 trial = self._trial(found, self._rivals[index], starts)
                 yield trial
-                if found.shape.first == 0 and tuning.HOLD < found.shape.last < steps - 1:
-                    # Beside a steady rate, a ramp from the start is also a new rate from its end.
-                    turned = self._placed(Shape(found.shape.last, steps), judges)
-                    yield self._trial(turned, self._rivals[index], self.fits)
                 if not again or trial.found.strength < tuning.HOPELESS * self._threshold:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
