@@ -70,7 +70,7 @@ class Search:
     def _best_trial(self, least: float) -> Trial | None:
         """The likeliest of those that pass, or else reach `least`; with the greatest strength."""
         trials = [self._as_departure(one) for one in self._trials()]
-        reached = max(one.found.strength for one in trials)
+        reached = max((one.found.strength for one in trials), default=0.0)
         if reached < least:
             return None
         enough = max(least, self._threshold) if reached >= self._threshold else least
@@ -131,7 +131,7 @@ class Search:
             starts = self.fits
             for again in (True, False):
                 found = self._placed(self._shape(int(index)), judges)
-                if found.shape[:5] in tried:
+                if found.shape[:5] in tried or self._is_faint(found.shape, judges):
                     break
                 tried.add(found.shape[:5])
                 trial = self._trial(found, self._rivals[index], starts)
@@ -147,6 +147,18 @@ class Search:
         if self._year and (responses := _responses(stiff[0], self._year)):
             best = responses[self._squares(responses, stiff).argmax()]
             yield self._trial(self._placed(best, stiff), len(responses), self.fits)
+
+    def _is_faint(self, shape: Shape, judges: Sequence[Fit]) -> bool:
+        """Whether it is too weak, by a rough and hopeful reckoning, to be worth a trial."""
+        column = shape.at(self._timeline.times)[:, None]
+        squares, size = 0.0, 0.0
+        for one, share in zip(judges, self._shares, strict=True):
+            (score,), (information,) = score_columns(one, column)
+            left = max(one.residual[one.channel.read].std(), 1e-100)
+            squares += share * score**2 / information
+            size = max(size, abs(score) / information / left)
+        rough = np.sqrt(pooled(squares, self._shares.sum()) * size)
+        return bool(rough < tuning.FAINT * self._threshold)
 
     def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
         """A ramp that may be a row early or late. In a smooth sensor, its corners would sink it."""

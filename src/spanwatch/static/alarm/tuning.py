@@ -56,6 +56,7 @@ LIKE_WEATHER = 1.5  # Of the threshold, for a movement in just the pattern that 
 GAIN_WORTH = 0.9  # The most strength that a slow shape gets for each unit of deviance it saves.
 KEPT = 0.4  # The share of a jump between slots by which its two sides must stay apart.
 NARROWNESS = 2.0  # The z² that a ramp must gain for each factor e of its width.
+FAINT = 0.27  # Of the threshold. Half of the proposals are fainter, and hardly any of those pass.
 HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough from a better shape.
 NEAR_MISS = 0.75  # Of the threshold: a shape this strong may be held down by a second one,
 UNMASKED = 1.5  # which must then reach this much of the threshold.
