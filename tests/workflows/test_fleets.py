@@ -30,7 +30,7 @@ def write_structure(path, seed):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
-    for seed in range(60):
+    for seed in range(200):
         write_structure(folder / f"{seed:03}.parquet", seed)
     return folder
 
@@ -87,15 +87,15 @@ def test_rows_are_detects_results_and_a_bad_file_fails_alone(folder, tmp_path):
 
 
 @pytest.mark.compiled
-def test_a_fleet_survives_the_death_of_a_local_worker(files, expected, tmp_path):
+def test_200_structures_survive_the_death_of_a_local_worker(files, expected, tmp_path):
     found = sw.fleet(with_a_death(files, tmp_path), workers=2)
     assert len(list(tmp_path.iterdir())) == 1
     assert found.to_dict()["rows"] == expected
-    assert found.counts["changed"] >= 30
+    assert found.counts["changed"] >= 100
 
 
 @pytest.mark.compiled
-def test_a_fleet_survives_the_death_of_a_dask_worker(files, expected, tmp_path):
+def test_200_structures_survive_the_death_of_a_dask_worker(files, expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     (graves := tmp_path / "graves").mkdir()
     with distributed.LocalCluster(
