@@ -74,7 +74,7 @@ def abruptness(channel: Channel, shape: Shape) -> float:
 
 def yardstick(fit: Fit, abruptness: float) -> float:
     """What the model may lack: the longer a movement takes, the more of the explained swing."""
-    left = max(min(fit.residual[fit.channel.read].std(), fit.swing), 1e-9)
+    left = max(min(fit.scatter, fit.swing), 1e-9)
     return float(fit.swing * (left / fit.swing) ** abruptness)
 
 

@@ -180,6 +180,11 @@ class Fit:
             self.channel.counts > 0, self.channel.values - self.part(slice(None)), np.nan
         )
 
+    @cached_property
+    def scatter(self) -> float:
+        """The standard deviation of the residual, over the rows that count."""
+        return float(self.residual[self.channel.read].std())
+
     def bare(self) -> "Fit":
         """The same shapes and a line, by least squares."""
         noise, groups = (np.full(len(part), _TINY) for part in self.variances)

@@ -82,12 +82,13 @@ class Search:
     def _as_departure(self, trial: Trial) -> Trial:
         """A ramp from the start that only cancels the steady rate is a new rate from its end."""
         shape, times = trial.found.shape, self._timeline.times
-        if not shape.first < self._timeline.hold < shape.last - shape.first or shape.accelerates:
+        from_start = shape.first < self._timeline.hold < shape.last - shape.first
+        if not from_start or shape.accelerates or shape.last >= len(times) - 2:
             return trial
         span = [shape.first, shape.last]
         steady = np.array([np.diff(one.part(slice(RATE, RATE + 1))[span])[0] for one in trial.fits])
         moved = steady + [one.heights[-1] for one in trial.fits]
-        if shape.last >= len(times) - 2 or self._shares @ moved**2 >= self._shares @ steady**2:
+        if self._shares @ moved**2 >= self._shares @ steady**2:
             return trial
         found = self._placed(Shape(shape.last, len(times) - 1), _without_last(trial.fits))
         return self._trial(found, len(times) / (shape.last - shape.first), trial.fits)
@@ -154,9 +155,8 @@ class Search:
         squares, size = 0.0, 0.0
         for one, share in zip(judges, self._shares, strict=True):
             (score,), (information,) = score_columns(one, column)
-            left = max(one.residual[one.channel.read].std(), 1e-100)
             squares += share * score**2 / information
-            size = max(size, abs(score) / information / left)
+            size = max(size, abs(score) / information / max(one.scatter, 1e-100))
         rough = np.sqrt(pooled(squares, self._shares.sum()) * size)
         return bool(rough < tuning.FAINT * self._threshold)
 
