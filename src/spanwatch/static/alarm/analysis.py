@@ -53,10 +53,21 @@ def analyse(
     """Fit the model, and find the movement whose p-value is at most `rate`."""
     setting = Setting.of(averages, loads, events)
     sensors = averages.counts.shape[1]
-    calibration = Calibration.of(sensors, len(averages.times))
-    threshold = calibration.threshold(rate)
     year = YEAR / averages.grid.block if loads and averages.grid.has_clock else None
+    first = _searched(setting, Calibration.of(sensors, len(averages.times)), rate, year)
+    # Movement would pass for lurching, so the noise is judged only with all of it taken out.
+    calibration = first.calibration.among(first.mixed[:sensors], first.mixing.shares)
+    threshold = calibration.threshold(rate)
+    if any(move.found.strength < threshold for move in first.moves):
+        return _searched(setting, calibration, rate, year)
+    return replace(first, calibration=calibration, threshold=threshold)
 
+
+def _searched(
+    setting: Setting, calibration: Calibration, rate: float, year: float | None
+) -> Analysis:
+    averages, threshold = setting.averages, calibration.threshold(rate)
+    sensors = averages.counts.shape[1]
     searches, spells, frosts = _search_alone(setting, threshold, year)
     alone = [search.fits[0] for search in searches]
     mixing, unmoved = setting.mix(alone)

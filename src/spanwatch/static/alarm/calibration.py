@@ -23,6 +23,13 @@ class Calibration(NamedTuple):
         """A smaller record offers fewer onsets, but shows less of its noise; the two cancel."""
         return cls(max(sensors * rows / (3 * 1096), 1.0))
 
+    def among(self, fits: Sequence[Fit], shares: Floats) -> "Calibration":
+        """Allowing for channels that lurch, as piezometers do. Each brings accidents of its own."""
+        squares = [_step_squares(fit) + 1e-12 for fit in fits]
+        kurtosis = [np.mean(one**2) / np.mean(one) ** 2 for one in squares]
+        crowd = shares @ np.interp(kurtosis, tuning.LURCHING, (0.0, 1.0)) / tuning.USUAL_LURCHERS
+        return Calibration(max(self.tries, float(crowd ** (tuning.CROWDING * tuning.TAIL))))
+
     def p_value(self, strength: float) -> float:
         """The chance that a quiet record shows such a strength anywhere."""
         expected = self.tries * (tuning.TYPICAL_STRENGTH / max(strength, 1e-3)) ** tuning.TAIL
@@ -128,7 +135,7 @@ def roughness(fit: Fit) -> float:
     the loads pushed as hard, whichever is larger. Rows that were set aside count as rough.
     """
     rows, shape = np.flatnonzero(fit.channel.read), fit.shapes[-1]
-    squares = score_ramps(fit, rows[:-1], rows[:-1] + 1).z ** 2
+    squares = _step_squares(fit)
     begin = min(max(int(np.searchsorted(rows, shape.first, "right")) - 1, 0), len(squares) - 1)
     end = max(int(np.searchsorted(rows, shape.last)), begin + 1)
     local = squares[max(begin - tuning.HOLD, 0) : end + tuning.HOLD].mean()
@@ -142,6 +149,12 @@ def roughness(fit: Fit) -> float:
         alike = min(tuning.ALIKE, len(unlike) - 1)
         local = max(local, squares[np.argpartition(unlike, alike)[:alike]].mean())
     return float(tempered(local))
+
+
+def _step_squares(fit: Fit) -> Floats:
+    """The z² of a step after each row that counts."""
+    rows = np.flatnonzero(fit.channel.read)[:-1]
+    return score_ramps(fit, rows, rows + 1).z ** 2
 
 
 def tempered(mean_square: Floats) -> Floats:

@@ -95,11 +95,6 @@ class Episode:
             return "acceleration"
         return "rate" if turns else "ramp"
 
-    def is_like_weather(self, sensors: int) -> bool:
-        """Whether sensors showed it alone, but it vanishes once the others explain them."""
-        largest = max(move.apart for move in self.moves)
-        return bool(np.linalg.norm(self.heights[:sensors]) < tuning.MINOR * largest)
-
     def outline(self) -> "Episode":
         """Its main moves alone."""
         return Episode(tuple(self.main))

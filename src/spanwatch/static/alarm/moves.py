@@ -20,24 +20,23 @@ from spanwatch.static.alarm.shapes import Shape
 class Move(NamedTuple):
     """A shape that was found, and its height in each channel.
 
-    sensor: where it was found in one sensor alone. swings: its height over that sensor's swing.
-    apart: its size in the sensors' channels, if no other sensor had moved with it.
+    sensor: where it was found in one sensor alone. shift: its height there, in the sensor's unit.
+    swings: that height over the sensor's swing.
     """
 
     found: Found
     heights: Floats
     sensor: int | None = None
+    shift: float = 0.0
     swings: float = 0.0
-    apart: float = 0.0
 
 
 def moves_alone(search: Search, sensor: int, mixing: Mixing) -> Iterator[Move]:
     """What the search of one sensor found."""
     (fit,) = search.fits
     for found, height in zip(search.found, fit.heights, strict=True):
-        heights = height * fit.channel.scale * mixing.weights[sensor]
-        apart = float(np.linalg.norm(heights[: mixing.sensors]))
-        yield Move(found, heights, sensor, abs(height) / fit.swing, apart)
+        shift = height * fit.channel.scale
+        yield Move(found, shift * mixing.weights[sensor], sensor, shift, abs(height) / fit.swing)
 
 
 def doubtful_shapes(moves: Sequence[Move]) -> tuple[Shape, ...]:

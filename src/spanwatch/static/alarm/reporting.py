@@ -42,12 +42,12 @@ class Reporter:
     def episodes(self) -> list[tuple[Episode, Shifts]]:
         """Each change, with its shifts."""
         least = tuning.LIKE_WEATHER * self.analysis.threshold
-        episodes = [
-            one
-            for one in episodes_of(self.analysis.moves)
-            if one.strength >= least or not one.is_like_weather(len(self.sensors))
+        episodes = episodes_of(self.analysis.moves)
+        return [
+            (episode, shifts)
+            for episode, shifts in zip(episodes, shifts_of(self.analysis, episodes), strict=True)
+            if episode.strength >= least or not shifts.like_weather
         ]
-        return list(zip(episodes, shifts_of(self.analysis, episodes), strict=True))
 
     @cached_property
     def steady(self) -> tuple[Shifts, Floats]:
@@ -89,8 +89,7 @@ class Reporter:
         hold, lead = analysis.timeline.hold, int(shifts.clear[0])
         onset, read = onset_of(analysis, episode, shifts), averages.counts[:, lead] > 0
         kind, place = episode.kind(averages.times, read), self._place(onset.moment)
-        weather = episode.is_like_weather(len(self.sensors))
-        past = analysis.timeline.longest_spell if weather else hold
+        past = analysis.timeline.longest_spell if shifts.like_weather else hold
         before = analysis.mixed[lead].channel.read[: episode.last].sum()
         if before < past and episode.swings < tuning.GROSS:
             name = self.sensors[lead]

@@ -18,6 +18,7 @@ class Shifts(NamedTuple):
     """Each sensor's shift and its standard deviation. `clear` lists the notable, largest first.
 
     whitened: the evidence behind them, as `whitened` gives it.
+    like_weather: sensors showed it alone, but it vanishes once the others explain them.
     """
 
     size: Floats
@@ -25,6 +26,7 @@ class Shifts(NamedTuple):
     clear: Integers
     single: bool
     whitened: tuple[Floats, Floats]
+    like_weather: bool = False
 
 
 def whitened(mixing: Mixing, height: Floats, variance: Floats) -> tuple[Floats, Floats]:

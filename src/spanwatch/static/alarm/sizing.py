@@ -7,7 +7,8 @@ import numpy as np
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import Analysis
-from spanwatch.static.alarm.calibration import weighed
+from spanwatch.static.alarm.calibration import pooled, weighed
+from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.episodes import Episode
 from spanwatch.static.alarm.model import Fit, fit
 from spanwatch.static.alarm.scan import score_columns
@@ -30,8 +31,24 @@ def shifts_of(analysis: Analysis, episodes: Sequence[Episode]) -> list[Shifts]:
     for episode, height, variance in zip(episodes, heights, np.transpose(variances), strict=True):
         shifts = attribute(analysis.mixing, height, variance)
         seen_alone = [move.sensor for move in episode.moves if move.sensor is not None]
-        found.append(_naming(shifts, seen_alone))
+        weather = _is_like_weather(episode, analysis.mixing, variance)
+        found.append(_naming(shifts, seen_alone)._replace(like_weather=weather))
     return found
+
+
+def _is_like_weather(episode: Episode, mixing: Mixing, variance: Floats) -> bool:
+    """Whether the sensors' own channels show far less than any one sensor's move would give them.
+
+    Each counts by what it can tell: the channel of a dead sensor bears nothing out.
+    """
+
+    def evidence(heights: Floats) -> float:
+        squares = mixing.shares @ (heights**2 / variance)[: mixing.sensors]
+        return float(pooled(squares, mixing.shares.sum()))
+
+    alone = (move for move in episode.moves if move.sensor is not None)
+    apart = max((evidence(move.shift * mixing.weights[move.sensor]) for move in alone), default=0.0)
+    return evidence(episode.heights) < tuning.MINOR**2 * apart
 
 
 def steady_rates(analysis: Analysis) -> tuple[Shifts, Floats]:
