@@ -86,6 +86,8 @@ def _searched(
             mixed[index] = one
             heights[:, index] = one.channel.scale * one.heights[len(one.heights) - len(heights) :]
         moves.extend(map(Move, search.found, heights))
+        for lead, spell in search.spells:
+            spells[chosen[lead]].append(spell)
     return Analysis(
         averages=averages,
         timeline=setting.timeline,
@@ -117,6 +119,7 @@ def _search_alone(
     searches, spells = [], [_departures(one, shared) for one in fits]
     for index, one in enumerate(fits):
         searches.append(Search([_without(one, spells[index])], _WHOLE, threshold, year).run())
+        spells[index] += [spell for _, spell in searches[-1].spells]
         for found in jumps(setting.averages, index, searches[-1].fits[0]):
             searches[-1].add(found)
     return searches, spells, shared

@@ -11,9 +11,10 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
+from spanwatch.static.alarm.candidates import Found
 from spanwatch.static.alarm.channels import Mixing
 from spanwatch.static.alarm.model import Fit
-from spanwatch.static.alarm.search import Found, Search
+from spanwatch.static.alarm.search import Search
 from spanwatch.static.alarm.shapes import Shape
 
 

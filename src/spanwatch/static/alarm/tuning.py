@@ -37,6 +37,7 @@ WORTH_BORROWING = 1.15  # by this factor, or they bring it more wander than they
 HOLD = 18  # Outlasts a frost. A change is confirmed after it.
 EXCURSION = 5.0  # Deviations at the peak; quiet stations reach about four.
 EXCURSION_EDGE = 1.5  # Deviations. A shoulder left in would pass for a step.
+UNDONE = 0.35  # Of a shape. With less left by a second within the hold, both are a spell's edges.
 GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long past.
 
 # The test. Its form and STEP_ODDS were fitted to two thirds of the real stations and wells.
