@@ -273,3 +273,10 @@ def test_an_event_outside_the_record_is_noted():
 def test_a_transposed_array_is_refused():
     with pytest.raises(sw.InputError, match="transpose"):
         sw.detect(bridge().values.T)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("seed", [57, 160])
+def test_a_dead_sensor_does_not_bear_out_a_turn_of_the_weather(seed):
+    # In these records one sensor shows a front during an outage as a step, after another has died.
+    assert not sw.detect(bridge(0.0, HOSTILE, seed=seed)).alarm

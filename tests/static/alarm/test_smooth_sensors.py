@@ -58,3 +58,44 @@ def test_a_ramp_whose_corners_fall_between_readings_is_no_drift(seed):
     changes = judged(head, rain).changes
     moved = [change.shift["head"] for change in changes if abs(change.row - 400) < 3]
     assert moved == [pytest.approx(100, rel=0.1)]
+
+
+def test_a_gross_ramp_in_one_year_is_no_season(seed):
+    head, rain = well(seed, days=365)
+    head = lfilter([0.09], np.poly([0.7, 0.7]), head - head[0])
+    head -= 25 * ((np.arange(365) - 210.5) / 60).clip(0, 1)
+    assert any(abs(change.row - 210) < 10 for change in judged(head, rain).changes)
+
+
+@pytest.mark.parametrize("height", [1.5, 2.5])
+def test_a_low_spell_with_sharp_edges_came_back(seed, height):
+    head, rain = well(seed)
+    head[700:712] += height
+    result = judged(head, rain)
+    assert not result.alarm
+    assert any(one.row <= 705 <= one.end_row for one in result.excursions)
+
+
+def test_what_a_spell_leaves_behind_is_a_change(seed):
+    head, rain = well(seed)
+    head[500:512] += 40
+    head[512:] += 10
+    assert sum(one.shift["head"] for one in judged(head, rain).changes) == pytest.approx(10, abs=2)
+
+
+def field(seed, wells=12):
+    """A year of wells whose rain was not measured."""
+    heads = np.column_stack([well([seed, number], days=365)[0] for number in range(wells)])
+    return heads, np.datetime64("2020-01-01") + np.arange(365)
+
+
+def test_many_wells_raise_no_more_alarms_than_one(seed):
+    heads, times = field(seed)
+    assert not sw.detect(heads, times=times).alarm
+
+
+def test_the_detectable_step_is_found_among_many_wells(seed):
+    heads, times = field(seed)
+    name, step = next(iter(sw.detect(heads, times=times).detectable.items()))
+    heads[200:, 0] += 1.5 * step
+    assert [change.sensors[0] for change in sw.detect(heads, times=times).changes] == [name]

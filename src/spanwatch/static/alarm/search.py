@@ -60,30 +60,25 @@ class Search:
 
     def _set_aside_if_undone(self) -> None:
         """Two shapes that soon cancel are the edges of a spell, too low to have stood out."""
-        heights = np.array(
-            [(one.coefficients / one.scatter)[-len(self.found) :] for one in self.fits]
-        )
-        newest = len(self.found) - 1
-        for other in range(newest):
-            edges = [self.found[index].shape for index in (other, newest)]
-            first, last = min(one.first for one in edges), max(one.last for one in edges)
-            pair = heights[:, [other, newest]]
-            left = np.linalg.norm(pair.sum(axis=1)) / np.linalg.norm(pair, axis=0).max()
-            brief = last - first <= self._timeline.longest_spell + 1
-            if brief and left < tuning.UNDONE and last - first > 1:
-                lead, peak = int(np.abs(pair[:, 0]).argmax()), min(one.last for one in edges)
-                spell = Departure(first + 1, last - 1, min(peak, last - 1), pair[lead, 0])
-                self.spells.append((lead, spell))
-                self._keep(~np.isin(np.arange(newest + 1), (other, newest)), [spell])
-                return
+        shapes, reach = [one.shape for one in self.found], self._timeline.longest_spell + 1
+        corners = np.array([(one.first, one.last) for one in shapes])
+        near = (np.abs(corners[:, :, None] - corners[-1]) <= reach).any(axis=(1, 2))
+        first, last = int(corners[near].min()), int(corners[near].max())
+        # Beside a third shape, the two may only mend its corner.
+        if near.sum() != 2 or not 1 < last - first <= reach:
+            return
+        pair = np.array([one.heights[-len(shapes) :][near] / one.scatter for one in self.fits])
+        if np.linalg.norm(pair.sum(axis=1)) < tuning.UNDONE * np.linalg.norm(pair, axis=0).max():
+            lead, peak = int(np.abs(pair[:, 0]).argmax()), min(corners[near, 1].min(), last - 1)
+            spell = Departure(first + 1, last - 1, int(peak), float(pair[lead, 0]))
+            self.spells.append((lead, spell))
+            self._keep(~near, [spell])
 
     def _keep(self, needed: Booleans, spells: Sequence[Departure] = ()) -> None:
         """Fit again with only the `needed` ones of the shapes found, and without these `spells`."""
         self.found = [one for one, keep in zip(self.found, needed, strict=True) if keep]
-        kept, rows = (
-            tuple(one.shape for one in self.found),
-            rows_of(spells, len(self._timeline.times)),
-        )
+        kept = tuple(one.shape for one in self.found)
+        rows = rows_of(spells, len(self._timeline.times))
         self.fits = [
             fit(one.channel.without(rows), one.shapes[: -len(needed)] + kept, one.variances, 1)
             for one in self.fits

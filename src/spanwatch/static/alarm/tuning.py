@@ -70,8 +70,8 @@ REDUNDANT = 3.0  # A shape whose z falls below this, beside later ones, is dropp
 TYPICAL_STRENGTH = 7.1
 TAIL = 6.7
 LURCHING = (3.5, 4.5)  # Kurtosis of a channel's steps: most stations lie below, most wells above.
-USUAL_LURCHERS = 1.5  # As many as such a record has at most, so the scale already allows for them.
-CROWDING = 0.4  # The threshold grows with this power of their number, as in groups of real wells.
+USUAL_LURCHERS = 2.5  # What three sensors amount to. More caution would cost a real dam its steps.
+CROWDING = 0.5  # The threshold grows with this power of their number, as in groups of real wells.
 TREND_ODDS = 2.3  # On its strength: a trend has no onset to search for, and raises no alarm.
 
 # Reporting
