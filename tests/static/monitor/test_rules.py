@@ -139,8 +139,9 @@ def test_a_version_2_state_opens_whole():
     assert (monitor.limits, monitor.result().events[0].label) == ({}, "painted")
 
 
-def test_a_version_3_state_opens_whole():
-    monitor = sw.Monitor.load(Path(__file__).with_name("version_3.state"))
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_state_with_rules_opens_whole(version):
+    monitor = sw.Monitor.load(Path(__file__).with_name(f"version_{version}.state"))
     assert (monitor.tolerance, monitor.members) == ({"a": 0.1, "b": 0.1}, MEMBERS)
     assert monitor.limits == {"a": sw.Limit(high=0.5)}
     assert monitor.reference == (None, np.datetime64("2020-02-10"))

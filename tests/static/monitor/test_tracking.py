@@ -109,21 +109,15 @@ def test_a_change_that_looks_lose_stands_until_the_readings_are_back(statuses, u
     assert told["withdrawn"] == 171
 
 
-def test_a_faint_change_found_late_is_named_while_it_waits(monkeypatch):
+@pytest.mark.parametrize("kind", ["step", "acceleration"])
+def test_a_faint_change_is_told_by_the_first_look_that_finds_it(monkeypatch, kind):
     found = Detection(sensors=("a",))
     monkeypatch.setattr(looks, "judged", lambda _: found)
     values, times, monitor = readings(), START + np.arange(200) * DAY, sw.Monitor("a")
     monitor.update(values[:179], times[:179])
-    found = replace(found, changes=(step(100, 2),))
-    told = []
-    for week in np.arange(179, 200).reshape(3, 7):
-        news = monitor.update(values[week], times[week])
-        told.append((len(news), [note.message.split(";")[0] for note in monitor.result().notes]))
-    waiting = (0, ["this look finds a faint change in a from 2020-04-10"])
-    assert told == [waiting, waiting, (1, [])]
-    monitor.dismiss(1, "knocked")
-    monitor.update([0.0], START + 207 * DAY)
-    assert not monitor.result().notes
+    found = replace(found, changes=(replace(step(100, 2), kind=kind),))
+    (news,) = monitor.update(values[179:186], times[179:186])
+    assert (news.status, monitor.result().verdict) == ("provisional", "changed")
 
 
 def test_daily_loads_beside_weekly_sensors_bring_no_daily_looks(monkeypatch):

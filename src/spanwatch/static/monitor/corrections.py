@@ -113,7 +113,6 @@ def renamed(state: State, old: str, new: str) -> State:
         ignored=_without(state.ignored, new),
         events=tuple(Event(one.time, map(called, one.sensors), one.label) for one in state.events),
         tracked=tuple(one._replace(change=reworded(one.change)) for one in state.tracked),
-        untold=(),
         rules=state.rules.renamed(old, new),
         breaches=tuple(replace(one, sensor=called(one.sensor)) for one in state.breaches),
         foretold=tuple((called(one[0]), *one[1:]) for one in state.foretold),

@@ -133,7 +133,7 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
     """The state after a look that `found` this, and the changes whose status is new."""
     if not len(state.days):
         return state, []
-    followed, untold = tracking.followed(state, found)
+    followed = tracking.followed(state, found)
     leads = {one.change.id: one.change.sensors[0] for one in state.tracked}
     statuses = {one.change.id: one.change.status for one in state.tracked}
     alarms = {one.change.id for one in state.tracked if not one.change.tolerated}
@@ -155,9 +155,7 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
         news += [change] * (is_new and not change.tolerated)
         tracked.append(known._replace(size=size) if is_new or grown or not same_lead else known)
     looked = int(state.days[-1])
-    state = replace(
-        state, tracked=tuple(tracked), untold=untold, health=found.health, looked=looked
-    )
+    state = replace(state, tracked=tuple(tracked), health=found.health, looked=looked)
     for one in found.health:
         if one.status != before.get(one.name, "ok"):
             state = state.logged("health", str(one))
@@ -167,7 +165,6 @@ def heard(state: State, found: Detection) -> tuple[State, list[Change]]:
 def verdict(state: State, found: Detection) -> Detection:
     """A look's findings with the tracked changes. It vouches only for sensors that it hears."""
     notes = [Note("unknown", intake.unknown_column(name), name) for name in state.unknown]
-    notes += tracking.awaited(state)
     doubts = [str(one) for one in found.health if one.status != "ok" and one.name in state.sensors]
     if not state.trusted.all():
         notes.append(Note("clock", intake.stray_stamps(state), rows=int((~state.trusted).sum())))

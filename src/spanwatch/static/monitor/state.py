@@ -56,7 +56,6 @@ class State:
 
     names: the watched columns. columns: the unit of each stored one, in the order of `readings`.
     ignored: columns that were left out at the start, or retired. Others are stored but unknown.
-    untold: doubtful changes that wait for a later look to bear them out.
     looked: the latest reading at the last look.
     arrived: the first and last stamp of the last update that brought anything. fed: when it came.
     sent: how much of the history has reached its readers.
@@ -71,7 +70,6 @@ class State:
     events: tuple[Event, ...] = ()
     ignored: tuple[str, ...] = ()
     tracked: tuple[Tracked, ...] = ()
-    untold: tuple[Tracked, ...] = ()
     health: tuple[Health, ...] = ()
     history: tuple[Entry, ...] = ()
     looked: int | None = None

@@ -25,7 +25,7 @@ from spanwatch.static.monitor.rules import Rules
 from spanwatch.static.monitor.state import State, Tracked
 from spanwatch.static.monitor.tracking import size_of
 
-FORMAT, VERSION = "spanwatch monitor", 3
+FORMAT, VERSION = "spanwatch monitor", 4
 _TIMES = ("onset", "earliest", "latest", "start", "end", "since", "time", "as_of")
 _DAMAGE = (
     *(ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError),
@@ -53,7 +53,8 @@ def decode(content: bytes, path: Path) -> State:
             }
         header = json.loads(arrays["header"].item())
         version = header["version"] if header["format"] == FORMAT else None
-        if version == VERSION:
+        # Versions 2 and 3 also list changes that were yet to be told. The next look tells them.
+        if version in (3, VERSION):
             return _state(header, arrays)
         if version == 2:
             return _state(
@@ -77,7 +78,6 @@ def _state(header: dict[str, Any], arrays: dict[str, Any]) -> State:
     saved |= {
         "events": tuple(Event(**event) for event in header["events"]),
         "tracked": tuple(Tracked(_change(one), *rest) for one, *rest in header["tracked"]),
-        "untold": tuple(Tracked(_change(one), *rest) for one, *rest in header["untold"]),
         "health": tuple(Health(**_dated(one)) for one in header["health"]),
         "history": tuple(Entry(**_dated(one)) for one in header["history"]),
         "rules": Rules.from_dict(header["rules"]),

@@ -1,11 +1,9 @@
 """How the changes of one look become those of the next, and pass from status to status."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from spanwatch.records.source import Note
 from spanwatch.static.alarm.review.tolerance import with_tolerance
 from spanwatch.static.alarm.review.wording import members_in_words
 from spanwatch.static.alarm.slots import DAY
@@ -18,23 +16,21 @@ _LONG_PROBATION = 60 * DAY  # Slow movement can be a season that the history has
 _YOUNG = 45 * DAY  # A shorter past is too little to tell a step from the weather.
 _THAW = 19 * DAY  # A two-week frost, and time to see the readings back.
 _BEYOND_DOUBT, _GROSS = 1e-2, 1e-5  # Shares of the false-alarm rate.
-_SECOND_LOOK = 7 * DAY
-_HINDSIGHT = 30 * DAY  # What ended longer ago, unseen by the looks since, is doubtful and can wait.
+_HINDSIGHT = 30 * DAY  # A step that looks find only after so long is doubtful.
 _REDATING = 10  # Times the slack of an onset, for movement that has no sharp one.
 _PATIENCE = 3 * DAY  # For so long, a change outlives looks that miss it.
 _SAME_ONSET = 3  # Spacings of the days with readings.
 _REGROWTH = 1.5  # Times its size, at which a dismissed change is raised again.
 
 
-def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple[Tracked, ...]]:
-    """The tracked and the untold changes after a look that `found` this."""
+def followed(state: State, found: Detection) -> tuple[Tracked, ...]:
+    """The tracked changes after a look that `found` this."""
     today = int(state.days[-1])
     slack = _slack(state)
     tracked = {one.change.id: one for one in state.tracked}
     matched: set[int] = set()
-    ready, untold = _sifted(state, found, slack)
     unclaimed = []
-    for change in sorted(ready, key=lambda one: -one.strength):
+    for change in sorted(found.changes, key=lambda one: -one.strength):
         same = [one for one in state.tracked if _is_same(one.change, change, slack)]
         free = [one for one in same if one.change.id not in matched]
         if not free:
@@ -57,7 +53,7 @@ def followed(state: State, found: Detection) -> tuple[tuple[Tracked, ...], tuple
             tracked[number] = known._replace(
                 change=replace(known.change, status="withdrawn", reason=why)
             )
-    return _with_tolerance(list(tracked.values()), state, found), tuple(untold)
+    return _with_tolerance(list(tracked.values()), state, found)
 
 
 def _with_tolerance(tracked: list[Tracked], state: State, found: Detection) -> tuple[Tracked, ...]:
@@ -71,21 +67,6 @@ def _with_tolerance(tracked: list[Tracked], state: State, found: Detection) -> t
     )
 
 
-def _sifted(state: State, found: Detection, slack: int) -> tuple[list[Change], list[Tracked]]:
-    """The changes that are ready to be told, and those that must wait for more looks."""
-    today, ready, untold = int(state.days[-1]), [], []
-    standing = [one.change for one in state.tracked if _stands(one)]
-    for change in found.changes:
-        earlier = (one.told for one in state.untold if _is_same(one.change, change, slack))
-        since = min([today, *earlier])
-        known = any(_is_same(one, change, slack) for one in standing)
-        if known or today - since >= _wait(change, state):
-            ready.append(change)
-        else:
-            untold.append(Tracked(change, since, today))
-    return ready, untold
-
-
 def size_of(change: Change) -> float:
     """How far its clearest sensor moved."""
     return abs(change.shift[change.sensors[0]])
@@ -95,23 +76,8 @@ def _is_clear(change: Change, state: State) -> bool:
     return change.p_value <= _BEYOND_DOUBT * state.false_alarm_rate
 
 
-def _looks_often(state: State) -> bool:
-    return state.looked is not None and bool(0 <= state.days[-1] - state.looked <= _PROBATION)
-
-
 def _is_gross(change: Change, state: State) -> bool:
     return change.p_value <= _GROSS * state.false_alarm_rate
-
-
-def _wait(change: Change, state: State) -> int:
-    """For how long looks must find a new change before it is told."""
-    today = int(state.days[-1])
-    backfill = state.arrived is not None and state.arrived[0] < today - _PROBATION
-    if backfill or not _looks_often(state) or _is_gross(change, state):
-        return 0
-    if today - max(tick_of(change.latest), tick_of(change.end)) > _HINDSIGHT:
-        return 2 * _SECOND_LOOK
-    return 0 if change.kind == "step" or _is_clear(change, state) else _SECOND_LOOK
 
 
 def in_words(change: Change, state: State) -> str:
@@ -125,16 +91,6 @@ def in_words(change: Change, state: State) -> str:
     return "; ".join(
         filter(None, [told, change.reason or small or members_in_words(change.members)])
     )
-
-
-def awaited(state: State) -> Iterator[Note]:
-    """A note on each change that `detect` shows and the monitor has yet to tell."""
-    dismissed = [one.change for one in state.tracked if one.dismissed]
-    for change, *_ in state.untold:
-        if not any(_is_same(one, change, _slack(state)) for one in dismissed):
-            lead = change.sensors[0]
-            found = f"this look finds a faint change in {lead} from {_onset_day(change)}"
-            yield Note("awaited", f"{found}; it is told only if further looks bear it out", lead)
 
 
 def _onset_day(change: Change) -> np.datetime64:
