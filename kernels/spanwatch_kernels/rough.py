@@ -66,32 +66,35 @@ def deal(
     power of two of them, come to lie in `records` between the `edges`, which start as zeros.
     """
     piles = np.empty(len(keys), np.uint16)
+    # Most keys are one word. Taken apart from the rest, it skips the set-up of their loop.
     for i in range(len(keys)):
-        mixed = uint64(0)
-        for word in range(len(mask)):
+        mixed = _mix(uint64(0), keys[i, 0] & mask[0])
+        for word in range(1, len(mask)):
             mixed = _mix(mixed, keys[i, word] & mask[word])
         piles[i] = (mixed >> uint64(54)) & uint64(len(edges) - 2)
         edges[piles[i]] += 1
     for pile in range(1, len(edges)):
         edges[pile] += edges[pile - 1]
     for i in range(len(keys)):
-        edges[piles[i]] -= 1
-        place = uint64(edges[piles[i]])
+        place = uint64(edges[piles[i]] - 1)
+        edges[piles[i]] = place
         records[place, 0] = uint64(first_row + i) | decision[i] << uint64(32)
-        for word in range(len(mask)):
+        records[place, 1] = keys[i, 0] & mask[0]
+        for word in range(1, len(mask)):
             records[place, 1 + word] = keys[i, word] & mask[word]
 
 
 @kernel(inline=True)
 def _find(records: Words, place: np.uint64, slots: NDArray[np.uint32]) -> np.uint64:
     """The first record seen with the key of the one at `place`. A slot holds a place plus one."""
-    mixed, one, last = uint64(0), uint64(1), uint64(len(slots) - 1)
-    for word in range(1, records.shape[1]):
+    mixed, one, last = _mix(uint64(0), records[place, 1]), uint64(1), uint64(len(slots) - 1)
+    for word in range(2, records.shape[1]):
         mixed = _mix(mixed, records[place, word])
     slot = (mixed >> uint64(22)) & last
     while slots[slot]:
-        other, different = uint64(slots[slot]) - one, uint64(0)
-        for word in range(1, records.shape[1]):
+        other = uint64(slots[slot]) - one
+        different = records[place, 1] ^ records[other, 1]
+        for word in range(2, records.shape[1]):
             different |= records[place, word] ^ records[other, word]
         if not different:
             return other
@@ -114,7 +117,7 @@ def mark_inconsistent(
         size, room = 0, 1
         for block in range(len(edges)):
             size += edges[block, pile + 1] - edges[block, pile]
-        while room < 3 * size:
+        while room < 6 * size:
             room *= 2
         slots, repeats, found = np.zeros(room, np.uint32), np.empty((size, 2), np.uint32), 0
         for block in range(len(edges)):

@@ -88,8 +88,9 @@ class Pairs(ABC):
 
         # Blocks are worth a thread, and long enough to reuse each tile of columns.
         size = max(2**22 // (self.cost + 4), 128 * self.objects)
-        if len(matrix) > size:
-            run_blocks(fill, row_blocks(self.objects, size), workers, "distances")
+        if len(matrix) > size // 2:
+            halves = len(matrix) // 2 + self.objects
+            run_blocks(fill, row_blocks(self.objects, min(size, halves)), workers, "distances")
         else:
             worker_count(1 if workers is None else workers)  # Refuses a bad one at any size.
             self.rows(range(self.objects - 1), matrix)
