@@ -176,12 +176,15 @@ class Search:
             shapes, extra = (*bare.shapes, shape), channel.extra.copy()
             slope = fit(channel, shapes, bare.variances, 0).heights[-1] / (shape.last - shape.first)
             extra[max(shape.first - 1, 0) : shape.last + 2] += slope**2
-            channel = replace(channel, extra=extra)
-            # Only a fit with the same allowance shows what the ramp gains.
-            without = Search([first_fit(channel, bare.shapes)], self._shares, self._threshold)
-            yield without._trial(
-                found, self._candidates.rivals[index], [first_fit(channel, shapes)]
-            )
+            start = first_fit(replace(channel, extra=extra), shapes)
+            trial = self._trial(found, self._candidates.rivals[index], [start])
+            # The allowance costs deviance, so it would save none. Nor need it, in a record that
+            # has shown its season: a ramp this brief and large cannot stand in for that.
+            if not channel.terms.unseen.any():
+                trial = trial._replace(
+                    found=found._replace(strength=strength(trial.fits, self._shares))
+                )
+            yield trial
 
     def _is_long(self, shape: Shape) -> bool:
         """Whether it takes so much of the record that it is hard to tell from the steady rate."""
