@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
@@ -51,6 +51,7 @@ def test_more_movement_never_gives_a_milder_verdict(kind, seed):
 
 @quick
 @given(kinds, seeds, st.sampled_from([-1e4, -100, 300]))
+@example("ramp", 1, -1e4)
 def test_a_gross_movement_is_few_changes_with_its_total_and_never_came_back(kind, seed, size):
     values, days = moved(kind, size, seed)
     result = judged(values, days)

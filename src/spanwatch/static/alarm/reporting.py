@@ -215,6 +215,12 @@ class Reporter:
         readings = np.sign(size) * averages.blocks.values[rows, lead]
         if not size or not (np.fmax.accumulate(readings) - readings > 0.5 * abs(size)).any():
             return None
+        # Nor did they leave, if they only passed through on their way elsewhere.
+        earlier = np.sign(size) * averages.blocks.values[: spell.last + 1, lead]
+        earlier = earlier[max(spell.first - reach, 0) :]
+        risen = earlier - np.fmin.accumulate(earlier)
+        if spell.first > 1 and not (risen > 0.5 * abs(size)).any():
+            return None
         start, end = moment_of(averages.blocks, spell.first), end_of(averages, spell.last)
         return Excursion(
             start=self._time(start),
