@@ -211,15 +211,14 @@ class Reporter:
         around = quantile(residuals[max(spell.first - reach, 0) : spell.last + 1 + reach])
         peak = attribute(self.analysis.mixing, residuals[spell.peak] - around, noise**2)
         lead = peak.clear[0]
-        size, rows = peak.size[lead], slice(spell.first, spell.last + 1 + reach)
-        readings = np.sign(size) * averages.blocks.values[rows, lead]
-        if not size or not (np.fmax.accumulate(readings) - readings > 0.5 * abs(size)).any():
-            return None
-        # Nor did they leave, if they only passed through on their way elsewhere.
-        earlier = np.sign(size) * averages.blocks.values[: spell.last + 1, lead]
-        earlier = earlier[max(spell.first - reach, 0) :]
-        risen = earlier - np.fmin.accumulate(earlier)
-        if spell.first > 1 and not (risen > 0.5 * abs(size)).any():
+        size = peak.size[lead]
+        readings = np.sign(size) * averages.blocks.values[:, lead]
+        until = readings[max(spell.first - reach, 0) : spell.last + 1]
+        since = readings[spell.first : spell.last + 1 + reach]
+        # A record may begin in a spell. Otherwise the readings must have left, not passed through.
+        left = spell.first <= 1 or (until - np.fmin.accumulate(until) > 0.5 * abs(size)).any()
+        came_back = (np.fmax.accumulate(since) - since > 0.5 * abs(size)).any()
+        if not (size and left and came_back):
             return None
         start, end = moment_of(averages.blocks, spell.first), end_of(averages, spell.last)
         return Excursion(

@@ -177,20 +177,19 @@ class Search:
             slope = fit(channel, shapes, bare.variances, 0).heights[-1] / (shape.last - shape.first)
             extra[max(shape.first - 1, 0) : shape.last + 2] += slope**2
             start = first_fit(replace(channel, extra=extra), shapes)
-            trial = self._trial(found, self._candidates.rivals[index], [start])
             # The allowance costs deviance, so it would save none. Nor need it, in a record that
             # has shown its season: a ramp this brief and large cannot stand in for that.
-            if not channel.terms.unseen.any():
-                trial = trial._replace(
-                    found=found._replace(strength=strength(trial.fits, self._shares))
-                )
-            yield trial
+            capped = bool(channel.terms.unseen.any())
+            yield self._trial(found, self._candidates.rivals[index], [start], capped)
 
     def _is_long(self, shape: Shape) -> bool:
         """Whether it takes so much of the record that it is hard to tell from the steady rate."""
         return 4 * (shape.last - shape.first) > len(self._timeline.times)
 
-    def _trial(self, found: Found, rivals: float, starts: Sequence[Fit]) -> Trial:
+    def _trial(
+        self, found: Found, rivals: float, starts: Sequence[Fit], capped: bool = True
+    ) -> Trial:
+        """Unless `capped` is off, a slow shape is no stronger than the deviance that it saves."""
         long = self._is_long(found.shape)
         guesses = [one.variances.with_free_rate() if long else one.variances for one in starts]
         if not found.shape.is_sudden:
@@ -211,7 +210,7 @@ class Search:
             views = (fits[0].stiffened(), fits[0])
             stiff, fitted = (abs(one.coefficients[-1]) / one.errors[-1] for one in views)
             reached *= np.sqrt(stiff / max(fitted, 1.0))
-        if not found.shape.is_sudden:
+        if capped and not found.shape.is_sudden:
             # A slow shape that merely stands in for the season has a high z, but gains nothing.
             gains = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]
             gain = pooled(max(float(self._shares @ gains), 0.0), self._shares.sum())
