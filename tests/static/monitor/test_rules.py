@@ -152,3 +152,11 @@ def test_a_state_with_rules_opens_whole(version):
     history = monitor.history
     assert not monitor.look()
     assert monitor.history == history
+
+
+def test_several_columns_are_added_at_once_or_not_at_all():
+    monitor = sw.Monitor("a")
+    monitor.add(["b", "c"])
+    with pytest.raises(sw.InputError):
+        monitor.add(["d", "a"])
+    assert monitor.names == ("a", "b", "c")

@@ -208,9 +208,12 @@ class Monitor:
         else:
             self._state = corrections.dismissed(self._state, change, reason)
 
-    def add(self, name: str, *, load: bool = False, unit: str = "") -> list[Change]:
-        """Watch another column, with any readings of it that were kept while it was unknown."""
-        return self._look_at(corrections.added(self._state, name, load, unit))
+    def add(self, name: str | Iterable[str], *, load: bool = False, unit: str = "") -> list[Change]:
+        """Watch one more column or several, with any readings kept while they were unknown."""
+        state = self._state
+        for one in (name,) if isinstance(name, str) else name:
+            state = corrections.added(state, one, load, unit)
+        return self._look_at(state)
 
     def rename(self, old: str, new: str) -> list[Change]:
         """Give a column the name under which its readings now come."""
