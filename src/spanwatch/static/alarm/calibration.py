@@ -56,7 +56,8 @@ def strength(fits: Sequence[Fit], shares: Floats) -> float:
     heights = np.array([fit.coefficients[-1] for fit in fits])
     squares = shares * (heights / [fit.errors[-1] * roughness(fit) for fit in fits]) ** 2
     sizes = np.abs(heights) * [
-        _unsteady_part(fit) ** 2 * _kept_part(fit) / yardstick(fit, abrupt) for fit in fits
+        _unsteady_part(fit) ** 2 * _kept_part(fit) / yardstick(fit, abrupt, _cancelled_drift(fit))
+        for fit in fits
     ]
     total = max(squares.sum(), 1e-100)
     # One sensor's accident may be large, but several seldom have one at once.
@@ -79,10 +80,26 @@ def abruptness(channel: Channel, shape: Shape) -> float:
     return float(max(1.0 - np.log(max(taken, 1.0)) / np.log(tuning.GRADUAL), least))
 
 
-def yardstick(fit: Fit, abruptness: float) -> float:
+def yardstick(fit: Fit, abruptness: float, cancelled: float = 0.0) -> float:
     """What the model may lack: the longer a movement takes, the more of the explained swing."""
     left = max(min(fit.scatter, fit.swing), 1e-9)
-    return float(fit.swing * (left / fit.swing) ** abruptness)
+    swing = np.hypot(fit.swing, tuning.COINCIDENCE * cancelled)
+    return float(swing * (left / swing) ** abruptness)
+
+
+def _cancelled_drift(fit: Fit) -> float:
+    """The swing of a drift that only the last shape calls for, and that the shape then cancels.
+
+    Readings that rise and sink back fit a lasting rise on a falling line, but have gone nowhere.
+    A drift that is far larger than the shape is there without it, and is no such coincidence.
+    """
+    channel = fit.channel
+    times = channel.timeline.times[channel.read]
+    line = (times - times.mean()) / (len(times) * times.std())
+    drift = line @ (channel.values - fit.movement)[channel.read]
+    own = line @ fit.columns[channel.read, -2] * fit.coefficients[-1]
+    cancelled = abs(drift) - abs(drift + own)
+    return float(cancelled * min(abs(own / drift), 1.0)) if cancelled > 0.0 else 0.0
 
 
 def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
