@@ -54,7 +54,7 @@ def strength(fits: Sequence[Fit], shares: Floats) -> float:
     shape = fits[0].shapes[-1]
     abrupt = abruptness(fits[0].channel, shape)
     heights = np.array([fit.coefficients[-1] for fit in fits])
-    squares = shares * (heights / [fit.errors[-1] * roughness(fit) for fit in fits]) ** 2
+    squares = shares * (_plainest_z(fits, shares) / [roughness(fit) for fit in fits]) ** 2
     sizes = np.abs(heights) * [
         _unsteady_part(fit) ** 2 * _kept_part(fit) / yardstick(fit, abrupt, _cancelled_drift(fit))
         for fit in fits
@@ -65,6 +65,16 @@ def strength(fits: Sequence[Fit], shares: Floats) -> float:
     z = np.sqrt(pooled(total, _channels(fits, shares)))
     z *= (1.0 + tuning.AGREEMENT * (witnesses - 1.0)) / doubt(fits, shares, shape)
     return float(weighed(z, np.sqrt(squares @ sizes**2 / total), abrupt))
+
+
+def _plainest_z(fits: Sequence[Fit], shares: Floats) -> Floats:
+    """The last shape's z in each channel: by the blocks, or with them cut where it steps."""
+    shape = fits[0].shapes[-1]
+    z = np.array([[fit.coefficients[-1] / fit.errors[-1] for fit in fits]])
+    if shape.last - shape.first <= 2 and shape.response is None:
+        recut = [cut.z(shape, fit.coefficients[-1]) for fit in fits if (cut := fit.channel.recut)]
+        z = np.vstack([z, np.transpose(recut)]) if recut else z
+    return np.asarray(z[(z**2 @ shares).argmax()])
 
 
 def abruptness(channel: Channel, shape: Shape) -> float:

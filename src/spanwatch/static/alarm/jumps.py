@@ -21,7 +21,7 @@ def jumps(averages: Averages, sensor: int, fit: Fit) -> Iterator[Found]:
     """
     slots, timeline = averages.slots, fit.channel.timeline
     hold, window = timeline.hold, 2 * timeline.longest_spell
-    if len(slots.ticks) < 4 * len(averages.times):
+    if len(slots.ticks) < tuning.FEWEST_SLOTS * len(averages.times):
         return
     columns = np.r_[sensor, averages.counts.shape[1] : len(averages.precision)]
     given_loads = np.linalg.inv(np.linalg.inv(averages.precision)[np.ix_(columns, columns)])[0]

@@ -17,6 +17,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from spanwatch.core.arrays import Booleans, Floats, Integers
 from spanwatch.static.alarm import tuning
+from spanwatch.static.alarm.midblock import Recut
 from spanwatch.static.alarm.series import scale_of
 from spanwatch.static.alarm.shapes import Shape
 from spanwatch.static.alarm.terms import RATE, Terms
@@ -49,6 +50,7 @@ class Channel:
     extra: each row's known noise variance; infinite where it is missing.
     counts: the readings behind each row.
     declared: columns for the steps that known events allow.
+    recut: what the slots show of a step within a block, where there are slots.
     pace: how fast the noise's clock runs from each row to the next; 1 on average.
     """
 
@@ -59,6 +61,7 @@ class Channel:
     counts: Floats
     declared: Floats
     scale: float
+    recut: Recut | None = None
     pace: Floats | float = 1.0
 
     @cached_property

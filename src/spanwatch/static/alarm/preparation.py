@@ -10,6 +10,7 @@ from spanwatch.records.events import Declared
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.averaging import Averages
 from spanwatch.static.alarm.channels import Mixing
+from spanwatch.static.alarm.midblock import Contrasts
 from spanwatch.static.alarm.model import Channel, Fit
 from spanwatch.static.alarm.relations import bridge_holes, learn_precision
 from spanwatch.static.alarm.series import fill_conditionally, runs
@@ -27,6 +28,7 @@ class Setting:
     averages: Averages
     timeline: Timeline
     terms: Terms
+    contrasts: Contrasts | None
     steps: Floats
     allowed: Booleans
 
@@ -48,6 +50,7 @@ class Setting:
             averages,
             Timeline(averages.times, averages.grid.under_a_day),
             terms_of(averages, loads),
+            Contrasts.of(averages),
             steps,
             who,
         )
@@ -78,6 +81,7 @@ class Setting:
             counts=counts,
             declared=self.steps[:, self.allowed[:, members].any(axis=1)],
             scale=scale,
+            recut=self.contrasts and self.contrasts.of_channel(weights / scale, read.mean()),
         )
 
     def mix(self, alone: Sequence[Fit]) -> tuple[Mixing, Floats]:

@@ -4,6 +4,7 @@
 FEWEST_BLOCKS = 20  # Fewer cannot show a sensor's noise.
 FEWEST_DAYS = 24  # A shorter record is averaged over parts of days.
 FEWEST_FAST_READINGS = 500  # What such a record needs before it can rule out a change.
+FEWEST_SLOTS = 4  # To a block, before they can show a step more plainly than its mean does.
 SPIKE = 4.0  # Deviations of an increment, which has √2 times a reading's.
 
 # What explains the readings
@@ -57,6 +58,7 @@ BRIEF = 6.0  # A few weeks show too little weather, so only gross slow movement 
 LIKE_WEATHER = 1.5  # Of the threshold, for a movement in just the pattern that weather makes.
 GAIN_WORTH = 0.9  # The most strength that a slow shape gets for each unit of deviance it saves.
 KEPT = 0.4  # The share of a jump between slots by which its two sides must stay apart.
+MOST_RECUT = 2.0  # Of a step's fitted height. What the slots show beyond it is another shape's.
 NARROWNESS = 2.0  # The z² that a ramp must gain for each factor e of its width.
 FAINT = 0.27  # Of the threshold. Half of the proposals are fainter, and hardly any of those pass.
 HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough from a better shape.
