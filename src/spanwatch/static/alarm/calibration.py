@@ -59,6 +59,7 @@ def strength(fits: Sequence[Fit], shares: Floats) -> float:
         _unsteady_part(fit) ** 2 * _kept_part(fit) / yardstick(fit, abrupt, _cancelled_drift(fit))
         for fit in fits
     ]
+    sizes = np.minimum(sizes, sizes ** [_borne_out(fit) for fit in fits])
     total = max(squares.sum(), 1e-100)
     # One sensor's accident may be large, but several seldom have one at once.
     witnesses = np.clip(total**2 / max((squares**2 / shares).sum(), 1e-200), 1.0, tuning.WITNESSES)
@@ -196,6 +197,13 @@ def _unsteady_part(fit: Fit) -> float:
     steady = fit.columns[read, RATE] if response is None else response[read]
     steady = steady - steady.mean()
     return float(min(np.ptp(moved - steady * (steady @ moved) / (steady @ steady)), np.ptp(moved)))
+
+
+def _borne_out(fit: Fit) -> float:
+    """From 0 to 1, as the readings after the last shape become too many to be a run of wild ones."""
+    shape, counted = fit.shapes[-1], fit.channel.counted
+    readings = counted[-1] - counted[(shape.first + shape.last - 1) // 2]
+    return float(1.0 - tuning.WILD_AGAIN ** max(readings - 2.0, 0.0))
 
 
 def _kept_part(fit: Fit) -> float:

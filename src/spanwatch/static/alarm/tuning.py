@@ -52,6 +52,7 @@ AGREEMENT = 0.22  # What each further channel that bears a movement out adds to 
 RIVAL = 3.3  # The z that a shape's like reaches elsewhere in a record by chance.
 LEAST_KEPT = 0.25  # Of a height. A second movement may be what undoes the first.
 COINCIDENCE = 3.0  # The weight of a drift that a movement cancels, as a well's sawtooth would.
+WILD_AGAIN = 0.5  # The chance that two wild readings, which are no spike, are followed by another.
 WITNESSES = 4.0  # Beyond this many, agreement comes by chance as well.
 FEW_ROWS = 25.0  # In a record this short, pooled channels count twice.
 BRIEF = 6.0  # A few weeks show too little weather, so only gross slow movement counts in them.
