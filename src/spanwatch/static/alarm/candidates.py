@@ -7,7 +7,7 @@ import numpy as np
 
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.calibration import pooled
+from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
 from spanwatch.static.alarm.shapes import Shape, columns_of, exponential

@@ -6,10 +6,11 @@ from scipy.ndimage import uniform_filter1d
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import Analysis
-from spanwatch.static.alarm.calibration import abruptness, doubt, tempered, weighed, yardstick
+from spanwatch.static.alarm.doubts import doubt, tempered
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.scan import score_ramps
 from spanwatch.static.alarm.shapes import Shape
+from spanwatch.static.alarm.strength import abruptness, weighed, yardstick
 
 _ONSETS = 64
 _MULTIPLES = np.geomspace(1.0, 1e4, 60)  # Of the usual error of a step's height.

@@ -6,10 +6,10 @@ import numpy as np
 
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.averaging import Averages
-from spanwatch.static.alarm.calibration import weighed
 from spanwatch.static.alarm.candidates import Found
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.shapes import Shape
+from spanwatch.static.alarm.strength import weighed
 
 _TRIED = 8
 

@@ -45,7 +45,7 @@ class Contrasts:
 
     def of_channel(self, weights: Floats, read: float) -> "Recut":
         """For the sensors times `weights`, which were `read` in this share of the blocks."""
-        variance = max(weights @ self.covariance @ weights / read, 1e-200)
+        variance = max(float(weights @ self.covariance @ weights) / read, 1e-200)
         return Recut(self, weights, float(np.sqrt(variance)))
 
 

@@ -73,6 +73,7 @@ class Setting:
             filled = counts < 0.5 * self.averages.counts.max(axis=1)
             scatter += filled * weights[index] ** 2 * self.averages.scatter[index, index]
         extra = (lacking**2 * scatter + _resolution(values[read]) ** 2 / 12.0) / scale**2
+        recut = self.contrasts.of_channel(weights / scale, read.mean()) if self.contrasts else None
         return Channel(
             timeline=self.timeline,
             terms=self.terms,
@@ -81,7 +82,7 @@ class Setting:
             counts=counts,
             declared=self.steps[:, self.allowed[:, members].any(axis=1)],
             scale=scale,
-            recut=self.contrasts and self.contrasts.of_channel(weights / scale, read.mean()),
+            recut=recut,
         )
 
     def mix(self, alone: Sequence[Fit]) -> tuple[Mixing, Floats]:

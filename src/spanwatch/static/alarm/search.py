@@ -13,11 +13,12 @@ import numpy as np
 
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.calibration import pooled, strength
 from spanwatch.static.alarm.candidates import Candidates, Found, responses
+from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.excursions import Departure, rows_of
 from spanwatch.static.alarm.model import Fit, Variances, best_paced, first_fit, fit
 from spanwatch.static.alarm.shapes import Shape, settlings
+from spanwatch.static.alarm.strength import strength
 from spanwatch.static.alarm.terms import RATE
 
 
@@ -204,17 +205,8 @@ class Search:
         # A ramp has one more parameter than a step: its width.
         widths = 0.0 if found.shape.is_sudden else tuning.PLAUSIBLE
         cost = self._shares @ [one.deviance for one in fits] + 2.0 * np.log(rivals) + widths
-        reached = strength(fits, self._shares)
-        if found.shape.response is not None:
-            # A gain shows in the levels, which the slow noise swallows and stiff noise overrates.
-            views = (fits[0].stiffened(), fits[0])
-            stiff, fitted = (abs(one.coefficients[-1]) / one.errors[-1] for one in views)
-            reached *= np.sqrt(stiff / max(fitted, 1.0))
-        if capped and not found.shape.is_sudden:
-            # A slow shape that merely stands in for the season has a high z, but gains nothing.
-            gains = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]
-            gain = pooled(max(float(self._shares @ gains), 0.0), self._shares.sum())
-            reached = min(reached, tuning.GAIN_WORTH * float(gain))
+        saved = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]
+        reached = strength(fits, self._shares, float(self._shares @ saved) if capped else np.inf)
         return Trial(found._replace(strength=reached), fits, float(cost))
 
     def _accept(self, trial: Trial) -> None:

@@ -7,12 +7,13 @@ import numpy as np
 from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.analysis import Analysis
-from spanwatch.static.alarm.calibration import pooled, weighed
 from spanwatch.static.alarm.channels import Mixing
+from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.episodes import Episode
 from spanwatch.static.alarm.model import Fit, fit
 from spanwatch.static.alarm.scan import score_columns
 from spanwatch.static.alarm.shifts import Shifts, attribute
+from spanwatch.static.alarm.strength import weighed
 from spanwatch.static.alarm.terms import RATE
 
 

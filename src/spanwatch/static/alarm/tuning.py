@@ -43,6 +43,7 @@ GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long p
 
 # The test. Its form and STEP_ODDS were fitted to two thirds of the real stations and wells.
 STEP_ODDS = 1.3  # Nature seldom moves a sensor within one block and leaves it there.
+LEVEL_ODDS = 1.35  # Nor does its wander often go from one level to another, and stay.
 GRADUAL = 12.0  # A movement that takes this long could be any part of the swing.
 UNSEEN = 0.6  # The abruptness of a step between readings that lie further apart.
 LEAST_ROUGHNESS = 0.25  # The share of the local variance that is taken from the whole record.
