@@ -88,7 +88,9 @@ class Candidates:
             best = int((squares - widths).argmax())
             shape = curves[best] if curves else Shape(int(firsts[best]), int(lasts[best]))
             plausible = firsts[squares >= squares.max() - doubt]
-            earliest, latest = min(earliest, plausible.min()), max(latest, plausible.max())
+            # The range may end anywhere between two onsets of the grid.
+            earliest = min(earliest, max(plausible.min() - stride // 2, 0))
+            latest = max(latest, min(plausible.max() + stride // 2, len(times) - 2))
         return Found(shape, 0.0, int(earliest), int(latest))
 
 

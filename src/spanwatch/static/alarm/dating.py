@@ -80,7 +80,7 @@ def onset_of(analysis: Analysis, episode: Episode, shifts: Shifts) -> Onset:
         min(
             moment,
             moment_of(averages.blocks, earliest)
-            if kind == "step" and first > earliest
+            if kind != "step" or first > earliest
             else end_of(averages, earliest),
         ),
         max(moment, end_of(averages, min(max(latest, first) + 1, rows - 1))),

@@ -18,12 +18,16 @@ class Drift(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit) -> "Drift":
-        """By least squares, over the rows that count."""
+        """By least squares. What the earlier shapes mimic of the last is not its own."""
         channel = fit.channel
         times = channel.timeline.times[channel.read]
         line = (times - times.mean()) / (len(times) * times.std())
         left = line @ (channel.values - fit.movement)[channel.read]
-        return cls(float(left), float(line @ fit.columns[channel.read, -2] * fit.coefficients[-1]))
+        shapes = fit.columns[:, fit.shape_places][channel.read]
+        shapes -= shapes.mean(axis=0)
+        earlier, last = shapes[:, :-1], shapes[:, -1]
+        own = last - earlier @ np.linalg.lstsq(earlier.T @ earlier, earlier.T @ last)[0]
+        return cls(float(left), float(line @ own * fit.coefficients[-1]))
 
     @property
     def cancelled(self) -> float:

@@ -50,7 +50,7 @@ class Search:
     def run(self) -> "Search":
         """Search until nothing more passes."""
         for _ in range(tuning.MOST_SHAPES):
-            best = self._best_trial(tuning.NEAR_MISS * self._threshold)
+            best = self._best_trial(self._threshold)
             if best and best.found.strength < self._threshold:
                 best = self._unmasked(best)
             if not best:
@@ -86,16 +86,12 @@ class Search:
         ]
 
     def _best_trial(self, least: float) -> Trial | None:
-        """The likeliest of those that pass, or else reach `least`; with the greatest strength."""
+        """The likeliest of those that reach `least`, or else of all; with the greatest strength."""
         trials = [self._as_departure(one) for one in self._trials()]
         reached = max((one.found.strength for one in trials), default=0.0)
-        if reached < least:
-            return None
-        enough = max(least, self._threshold) if reached >= self._threshold else least
-        best = min(
-            (one for one in trials if one.found.strength >= enough), key=lambda one: one.cost
-        )
-        return best._replace(found=best.found._replace(strength=reached))
+        passed = [one for one in trials if one.found.strength >= least]
+        best = min(passed or trials, key=lambda one: one.cost, default=None)
+        return best and best._replace(found=best.found._replace(strength=reached))
 
     def _as_departure(self, trial: Trial) -> Trial:
         """A ramp from the start that only cancels the steady rate is a new rate from its end."""
@@ -113,11 +109,14 @@ class Search:
         )
         return self._trial(found, len(times) / (shape.last - shape.first), trial.fits)
 
-    def _unmasked(self, near_miss: Trial) -> Trial | None:
+    def _unmasked(self, first: Trial) -> Trial | None:
         """Two movements feed each other's noise. Look for the second beside the first."""
-        ahead = Search(near_miss.fits, self._shares, self._threshold)
-        second = ahead._best_trial(tuning.UNMASKED * self._threshold)
-        if second is None:
+        ahead = Search(first.fits, self._shares, self._threshold)
+        if first.found.strength < tuning.NEAR_MISS * self._threshold and not ahead._dominant():
+            return None
+        least = tuning.UNMASKED * self._threshold
+        second = ahead._best_trial(least)
+        if second is None or second.found.strength < least:
             return None
         return self._trial(second.found, 1.0, second.fits)._replace(found=second.found)
 
@@ -140,13 +139,9 @@ class Search:
         proposals = [(fitted.argmax(), self.fits), (fitted[:steps].argmax(), self.fits)]
         for begin, end in pairwise((ramps, rates, len(firsts), len(slow))):
             proposals.append((begin + slow[begin:end].argmax(), stiff))
-        if len(self.fits) == 1:
-            # The season and the loads can mimic a movement that dwarfs them, so look without them.
-            bare = self.fits[0].bare()
-            merits = candidates.merits([bare])
-            if merits.max() > tuning.DOMINANT * bare.misfit * bare.channel.read.sum():
-                proposals.append((merits.argmax(), [bare]))
-                yield from self._loosely_timed(int(merits.argmax()), bare)
+        for index, bare in self._dominant():
+            proposals.append((index, [bare]))
+            yield from self._loosely_timed(int(index), bare)
         tried = set()
         for index, judges in proposals:
             starts = self.fits
@@ -168,6 +163,18 @@ class Search:
             yield self._trial(candidates.best_of(aftermaths, stiff), len(aftermaths) / 4, self.fits)
         if self._year and (gains := responses(stiff[0], self._year)):
             yield self._trial(candidates.best_of(gains, stiff), len(gains), self.fits)
+
+    def _dominant(self) -> list[tuple[np.intp, Fit]]:
+        """The shape, if any, that explains most of a lone channel; and the fit that it lacks from.
+
+        The season and the loads can mimic a movement that dwarfs them, so this looks without them.
+        """
+        if len(self.fits) > 1:
+            return []
+        bare = self.fits[0].bare()
+        merits = self._candidates.merits([bare])
+        dominates = merits.max() > tuning.DOMINANT * bare.misfit * bare.channel.read.sum()
+        return [(merits.argmax(), bare)] if dominates else []
 
     def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
         """A ramp that may be a row early or late. In a smooth sensor, its corners would sink it."""
