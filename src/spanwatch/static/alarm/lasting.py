@@ -39,10 +39,9 @@ class Drift(NamedTuple):
         part = abs(self.left) - abs(self.left + self.own)
         return part * min(abs(self.own / self.left), 1.0) if part > 0.0 else 0.0
 
-    @property
-    def levelness(self) -> float:
-        """1 where the readings are level but for the shape; 0 where they drift by as much."""
-        return max(1.0 - abs(self.left) / max(abs(self.own), 1e-100), 0.0)
+    def levelness(self, swing: float) -> float:
+        """1 where the shape explains a slope of over a `swing`, and leaves the readings level."""
+        return max(abs(self.own) - abs(self.left), 0.0) / max(abs(self.own), swing)
 
 
 def lasting_height(fit: Fit) -> float:

@@ -5,7 +5,6 @@ noise, and each is judged only after the noise has been fitted again beside it.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,9 +13,10 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.candidates import Candidates, Found, responses
+from spanwatch.static.alarm.dominant import dominant_index, dominant_pair, loosely_timed
 from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.excursions import Departure, rows_of
-from spanwatch.static.alarm.model import Fit, Variances, best_paced, first_fit, fit
+from spanwatch.static.alarm.model import Fit, Variances, best_paced, fit
 from spanwatch.static.alarm.shapes import Shape, settlings
 from spanwatch.static.alarm.strength import strength
 from spanwatch.static.alarm.terms import RATE
@@ -53,6 +53,7 @@ class Search:
             best = self._best_trial(self._threshold)
             if best and best.found.strength < self._threshold:
                 best = self._unmasked(best)
+            best = best or self._there_and_back()
             if not best:
                 break
             self._accept(best)
@@ -111,11 +112,10 @@ class Search:
 
     def _unmasked(self, first: Trial) -> Trial | None:
         """Two movements feed each other's noise. Look for the second beside the first."""
-        ahead = Search(first.fits, self._shares, self._threshold)
-        if first.found.strength < tuning.NEAR_MISS * self._threshold and not ahead._dominant():
+        if first.found.strength < tuning.NEAR_MISS * self._threshold:
             return None
         least = tuning.UNMASKED * self._threshold
-        second = ahead._best_trial(least)
+        second = Search(first.fits, self._shares, self._threshold)._best_trial(least)
         if second is None or second.found.strength < least:
             return None
         return self._trial(second.found, 1.0, second.fits)._replace(found=second.found)
@@ -139,9 +139,11 @@ class Search:
         proposals = [(fitted.argmax(), self.fits), (fitted[:steps].argmax(), self.fits)]
         for begin, end in pairwise((ramps, rates, len(firsts), len(slow))):
             proposals.append((begin + slow[begin:end].argmax(), stiff))
-        for index, bare in self._dominant():
-            proposals.append((index, [bare]))
-            yield from self._loosely_timed(int(index), bare)
+        if len(self.fits) == 1:
+            bare = self.fits[0].bare()
+            if (dominant := dominant_index(bare, candidates)) is not None:
+                proposals.append((np.intp(dominant), [bare]))
+                yield from self._loosely_timed(dominant, bare)
         tried = set()
         for index, judges in proposals:
             starts = self.fits
@@ -164,31 +166,32 @@ class Search:
         if self._year and (gains := responses(stiff[0], self._year)):
             yield self._trial(candidates.best_of(gains, stiff), len(gains), self.fits)
 
-    def _dominant(self) -> list[tuple[np.intp, Fit]]:
-        """The shape, if any, that explains most of a lone channel; and the fit that it lacks from.
-
-        The season and the loads can mimic a movement that dwarfs them, so this looks without them.
-        """
-        if len(self.fits) > 1:
-            return []
-        bare = self.fits[0].bare()
-        merits = self._candidates.merits([bare])
-        dominates = merits.max() > tuning.DOMINANT * bare.misfit * bare.channel.read.sum()
-        return [(merits.argmax(), bare)] if dominates else []
-
     def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
-        """A ramp that may be a row early or late. In a smooth sensor, its corners would sink it."""
+        """The dominant shape with uncertain timing, if it is a brief ramp."""
         found = self._candidates.placed(self._candidates.shape(index), [bare])
-        shape, channel = found.shape, bare.channel
-        if not (shape.is_sudden or shape.accelerates or self._is_long(shape)):
-            shapes, extra = (*bare.shapes, shape), channel.extra.copy()
-            slope = fit(channel, shapes, bare.variances, 0).heights[-1] / (shape.last - shape.first)
-            extra[max(shape.first - 1, 0) : shape.last + 2] += slope**2
-            start = first_fit(replace(channel, extra=extra), shapes)
+        if self._is_brief_ramp(found.shape):
             # The allowance costs deviance, so it would save none. Nor need it, in a record that
             # has shown its season: a ramp this brief and large cannot stand in for that.
-            capped = bool(channel.terms.unseen.any())
+            capped = bool(bare.channel.terms.unseen.any())
+            start = loosely_timed(bare, [found.shape])
             yield self._trial(found, self._candidates.rivals[index], [start], capped)
+
+    def _there_and_back(self) -> Trial | None:
+        """One of two gross ramps that cancel, with the strength that it has beside the other."""
+        if len(self.fits) > 1:
+            return None
+        bare = self.fits[0].bare()
+        pair = dominant_pair(bare, self._candidates)
+        if not pair or not all(self._is_brief_ramp(one.shape) for one in pair):
+            return None
+        both = loosely_timed(bare, [one.shape for one in pair])
+        reached = strength([both], self._shares, np.inf)
+        if reached < self._threshold or abs(both.heights[-1]) < tuning.GROSS * both.swing:
+            return None
+        return Trial(pair[0]._replace(strength=reached), _without_last([both]), 0.0)
+
+    def _is_brief_ramp(self, shape: Shape) -> bool:
+        return not (shape.is_sudden or shape.accelerates or self._is_long(shape))
 
     def _is_long(self, shape: Shape) -> bool:
         """Whether it takes so much of the record that it is hard to tell from the steady rate."""

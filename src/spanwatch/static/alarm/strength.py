@@ -46,7 +46,7 @@ def _in_channel(fit: Fit, abruptness: float) -> tuple[float, float, float]:
     steps, drift = step_squares(fit), Drift.of(fit)
     size = lasting_height(fit) / yardstick(fit, abruptness, drift.cancelled)
     size = min(size, size ** borne_out(fit))
-    return roughness(fit, steps), size, drift.levelness * (1.0 - lurching(steps))
+    return roughness(fit, steps), size, drift.levelness(fit.swing) * (1.0 - lurching(steps))
 
 
 def _plainest_z(fits: Sequence[Fit], shares: Floats) -> Floats:
