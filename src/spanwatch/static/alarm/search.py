@@ -112,7 +112,9 @@ class Search:
 
     def _unmasked(self, first: Trial) -> Trial | None:
         """Two movements feed each other's noise. Look for the second beside the first."""
-        if first.found.strength < tuning.NEAR_MISS * self._threshold:
+        if first.found.strength < tuning.NEAR_MISS * self._threshold and (
+            len(self.fits) > 1 or dominant_index(first.fits[0].bare(), self._candidates) is None
+        ):
             return None
         least = tuning.UNMASKED * self._threshold
         second = Search(first.fits, self._shares, self._threshold)._best_trial(least)

@@ -38,7 +38,9 @@ def strength(fits: Sequence[Fit], shares: Floats, saved: float) -> float:
         return reached
     # A slow shape that merely stands in for the season has a high z, but saves nothing.
     reached = min(reached, tuning.GAIN_WORTH * float(pooled(max(saved, 0.0), shares.sum())))
-    return float(reached * tuning.LEVEL_ODDS ** ((1.0 - abrupt) * squares @ level / total))
+    taken = (shape.last - shape.first) / len(fits[0].channel.values)
+    credit = (1.0 - abrupt) * np.interp(taken, tuning.LEVELS_SEEN, (1.0, 0.0))
+    return float(reached * tuning.LEVEL_ODDS ** (credit * squares @ level / total))
 
 
 def _in_channel(fit: Fit, abruptness: float) -> tuple[float, float, float]:

@@ -44,6 +44,7 @@ GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long p
 # The test. Its form and STEP_ODDS were fitted to two thirds of the real stations and wells.
 STEP_ODDS = 1.3  # Nature seldom moves a sensor within one block and leaves it there.
 LEVEL_ODDS = 1.35  # Nor does its wander often go from one level to another, and stay.
+LEVELS_SEEN = (1 / 6, 1 / 3)  # Of the record. A longer ramp leaves too little of the two levels.
 GRADUAL = 12.0  # A movement that takes this long could be any part of the swing.
 UNSEEN = 0.6  # The abruptness of a step between readings that lie further apart.
 LEAST_ROUGHNESS = 0.25  # The share of the local variance that is taken from the whole record.
@@ -64,7 +65,7 @@ MOST_RECUT = 2.0  # Of a step's fitted height. What the slots show beyond it is 
 NARROWNESS = 2.0  # The z² that a ramp must gain for each factor e of its width.
 FAINT = 0.27  # Of the threshold. Half of the proposals are fainter, and hardly any of those pass.
 HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough from a better shape.
-NEAR_MISS = 0.6  # Of the threshold: a shape this strong may be held down by a second one,
+NEAR_MISS = 0.75  # Of the threshold: a shape this strong may be held down by a second one,
 UNMASKED = 1.5  # which must then reach this much of the threshold.
 DOMINANT = 0.75  # A shape that alone explains this share of the readings' variance is tried too.
 MOST_SHAPES = 10  # A channel. It bounds the time; a staircase of more steps becomes a ramp.
