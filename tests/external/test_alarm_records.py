@@ -28,6 +28,14 @@ def test_the_dam_changes_in_2008_and_not_before(read):
     assert np.isnan(normalised[np.isnan(evidence.readings)]).all()
 
 
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [("2000-01-01", "2003-12-31"), ("2001-01-01", "2004-12-31"), ("2006-01-01", "2009-06-30")],
+)
+def test_water_that_rises_higher_than_before_is_no_changed_response(read, start, end):
+    assert not sw.detect(select(read("arch_dam.xlsx"), start=start, end=end)).alarm
+
+
 def test_a_drift_in_one_response_of_the_dam_hides_no_change_in_another(read):
     dam = read("arch_dam.xlsx")
     values, years = dam.values.copy(), (dam.times - dam.times[0]) / np.timedelta64(8766, "h")

@@ -182,6 +182,17 @@ def test_a_changed_response_to_a_load_is_a_change():
     assert change.earliest <= times[300] <= change.latest
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bend_at_loads_that_are_new_is_no_changed_response(seed):
+    rng = np.random.default_rng(seed)
+    weeks = np.arange(300)
+    level = np.sin(weeks / 8.3) + rng.normal(0, 0.1, 300) + 1.5 * (abs(weeks - 210) < 30)
+    opening = 0.2 * level + 5.0 * np.tanh(6.0 * (level - 1.3).clip(0)) + rng.normal(0, 0.1, 300)
+    times = np.datetime64("2000-01-03") + weeks * 7 * DAY
+    changes = sw.detect(np.c_[opening, level], times=times, loads="sensor_1").changes
+    assert not any(change.load_dependent for change in changes)
+
+
 def test_a_changed_response_and_a_step_do_not_hide_each_other():
     rng = np.random.default_rng(0)
     weeks = np.arange(600)

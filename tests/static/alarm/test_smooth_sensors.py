@@ -99,3 +99,19 @@ def test_the_detectable_step_is_found_among_many_wells(seed):
     name, step = next(iter(sw.detect(heads, times=times).detectable.items()))
     heads[200:, 0] += 1.5 * step
     assert [change.sensors[0] for change in sw.detect(heads, times=times).changes] == [name]
+
+
+def test_a_rise_that_sinks_back_within_the_year_is_seldom_a_change(seed):
+    days = np.arange(365)
+    sawtooth = 6 * (((days - 160) / 30).clip(0, 1) - 1.4 * days / 365)
+    wells = (well(number, days=365) for number in range(3 * seed, 3 * seed + 3))
+    assert sum(judged(head + sawtooth, rain).alarm for head, rain in wells) <= 1
+
+
+def test_a_gross_ramp_and_its_return_do_not_hide_each_other(seed):
+    head, rain = well(seed, days=365)
+    head = lfilter([0.09], np.poly([0.7, 0.7]), head - head[0])
+    head += np.interp(np.arange(365), [100.5, 130.5, 230.5, 260.5], [0, 60, 60, 0])
+    changes = judged(head, rain).changes
+    assert [change.row for change in changes] == pytest.approx([101, 231], abs=3)
+    assert [change.shift["head"] for change in changes] == pytest.approx([60, -60], rel=0.15)
