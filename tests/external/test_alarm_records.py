@@ -30,9 +30,15 @@ def test_the_dam_changes_in_2008_and_not_before(read):
 
 @pytest.mark.parametrize(
     ("start", "end"),
-    [("2000-01-01", "2003-12-31"), ("2001-01-01", "2004-12-31"), ("2006-01-01", "2009-06-30")],
+    [
+        ("2000-01-01", "2002-12-31"),
+        ("2000-01-01", "2003-12-31"),
+        ("2001-01-01", "2002-12-31"),
+        ("2001-01-01", "2004-12-31"),
+        ("2006-01-01", "2009-06-30"),
+    ],
 )
-def test_water_that_rises_higher_than_before_is_no_changed_response(read, start, end):
+def test_water_that_rises_higher_than_before_is_no_change(read, start, end):
     assert not sw.detect(select(read("arch_dam.xlsx"), start=start, end=end)).alarm
 
 

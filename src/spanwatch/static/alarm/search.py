@@ -111,10 +111,8 @@ class Search:
         return self._trial(found, len(times) / (shape.last - shape.first), trial.fits)
 
     def _unmasked(self, first: Trial) -> Trial | None:
-        """Two movements feed each other's noise. Look for the second beside the first."""
-        if first.found.strength < tuning.NEAR_MISS * self._threshold and (
-            len(self.fits) > 1 or dominant_index(first.fits[0].bare(), self._candidates) is None
-        ):
+        """Two movements feed each other's noise. Look for the second beside a near miss."""
+        if first.found.strength < tuning.NEAR_MISS * self._threshold:
             return None
         least = tuning.UNMASKED * self._threshold
         second = Search(first.fits, self._shares, self._threshold)._best_trial(least)
