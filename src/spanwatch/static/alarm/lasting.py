@@ -68,12 +68,10 @@ def _unsteady_part(fit: Fit) -> float:
 def _kept_part(fit: Fit) -> float:
     """The share of the last shape's height that the readings still show a few holds later."""
     shape, hold, height = fit.shapes[-1], fit.channel.timeline.hold, fit.coefficients[-1]
-    if shape.response is not None:
-        return _comparable_part(shape.response[: shape.last], shape.response[shape.last :])
     rows, later = np.flatnonzero(fit.channel.read), shape.last + 3 * hold // 2
     before = rows[(shape.first - 3 * hold <= rows) & (rows <= shape.first)]
     after = rows[(later <= rows) & (rows < later + 3 * hold)]
-    if not (len(before) and len(after) and height):
+    if shape.response is not None or not (len(before) and len(after) and height):
         return 1.0
     left = fit.residual / height
     # Between the steps of a staircase the steady rate runs on, but the readings do not come back.
@@ -81,14 +79,3 @@ def _kept_part(fit: Fit) -> float:
         left += fit.part(slice(RATE, RATE + 1)) / height
     undone = np.median(left[before]) - np.median(left[after])
     return float(np.clip(1.0 - undone, tuning.LEAST_KEPT, 1.0))
-
-
-def _comparable_part(before: Floats, after: Floats) -> float:
-    """The share of a response that lies in the range of both sides of its change.
-
-    An answer to loads that only one side has met may be a bend, and no change at all.
-    """
-    common = max(before.min(), after.min()), min(before.max(), after.max())
-    norm = np.linalg.norm
-    share = min(norm(side.clip(*common)) / (norm(side) + 1e-100) for side in (before, after))
-    return float(np.clip(share, tuning.LEAST_KEPT, 1.0))

@@ -146,6 +146,11 @@ class Fit:
         """The standard deviation of each coefficient."""
         return np.asarray(np.linalg.norm(self.root, axis=0))
 
+    @property
+    def last_z(self) -> float:
+        """The last shape's height over its standard deviation."""
+        return float(self.coefficients[-1] / self.errors[-1])
+
     @cached_property
     def tails(self) -> Floats:
         """What a scan needs of Σ⁻¹ from each row on."""
@@ -193,6 +198,12 @@ class Fit:
         noise, groups = (np.full(len(part), _TINY) for part in self.variances)
         noise[-1], groups[RATE] = 1e-4 * self.swing**2, 1e6
         return fit(self.channel, self.shapes, Variances(noise, groups), 0)
+
+    def with_bends(self, response: Floats) -> "Fit":
+        """The same, where the whole `response` to the loads may bend, as an opening joint does."""
+        knots = np.quantile(response, tuning.RESPONSE_BENDS)
+        free = np.column_stack([self.channel.declared, (response[:, None] - knots).clip(0.0)])
+        return fit(replace(self.channel, declared=free), self.shapes, self.variances, 0)
 
     def stiffened(self) -> "Fit":
         """The same shapes under noise that cannot swallow a slow movement."""

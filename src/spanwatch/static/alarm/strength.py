@@ -27,7 +27,7 @@ def strength(fits: Sequence[Fit], shares: Floats, saved: float) -> float:
     shape = fits[0].shapes[-1]
     abrupt = abruptness(fits[0].channel, shape)
     rough, sizes, level = np.array([_in_channel(fit, abrupt) for fit in fits]).T
-    squares = shares * (_plainest_z(fits, shares) / rough) ** 2
+    squares = shares * (_z_by_channel(fits, shares) / rough) ** 2
     total = max(squares.sum(), 1e-100)
     # One sensor's accident may be large, but several seldom have one at once.
     witnesses = np.clip(total**2 / max((squares**2 / shares).sum(), 1e-200), 1.0, tuning.WITNESSES)
@@ -51,15 +51,20 @@ def _in_channel(fit: Fit, abruptness: float) -> tuple[float, float, float]:
     return roughness(fit, steps), size, drift.levelness(fit.swing) * (1.0 - lurching(steps))
 
 
-def _plainest_z(fits: Sequence[Fit], shares: Floats) -> Floats:
-    """The last shape's z in each channel: by the blocks, or with them cut where it steps."""
+def _z_by_channel(fits: Sequence[Fit], shares: Floats) -> Floats:
+    """The last shape's z in each channel: by the blocks, or with them cut where it steps.
+
+    Only a step is safe from the loads. Any other shape must beat a bend in the answer to them.
+    """
     shape = fits[0].shapes[-1]
-    z = np.array([[fit.coefficients[-1] / fit.errors[-1] for fit in fits]])
     if shape.response is not None:
         # A gain shows in the levels, which the slow noise swallows and stiff noise overrates.
-        stiff = fits[0].stiffened()
-        z *= np.sqrt(abs(stiff.coefficients[-1]) / stiff.errors[-1] / max(abs(z[0, 0]), 1.0))
-    elif shape.last - shape.first <= 2:
+        bent = fits[0].with_bends(shape.response)
+        return np.sqrt([abs(bent.last_z * bent.stiffened().last_z)])
+    if not shape.is_sudden and fits[0].channel.terms.of_loads.any():
+        fits = [fit.with_bends(fit.loaded) for fit in fits]
+    z = np.array([[fit.last_z for fit in fits]])
+    if shape.last - shape.first <= 2:
         recut = [cut.z(shape, fit.coefficients[-1]) for fit in fits if (cut := fit.channel.recut)]
         z = np.vstack([z, np.transpose(recut)]) if recut else z
     return np.asarray(z[(z**2 @ shares).argmax()])

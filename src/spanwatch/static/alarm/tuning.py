@@ -13,6 +13,7 @@ LAGS_SEEN = 6.0  # Times that a record must span a lag, or the lag would pass fo
 LOAD_HISTORY = 1000  # Blocks before the first reading that the lags draw on.
 LOAD_COVERAGE = 0.9  # A load that lacks more of the blocks would blind more than it explains.
 BENDS = 4  # Of the answer to each load: enough for a joint that opens only at high water.
+RESPONSE_BENDS = (0.0, 0.5, 0.75, 0.9)  # Quantiles. Joints open and drains run at the extremes.
 RICH_LOADS = 4  # More loads than this repeat each other, so only their main parts are lagged.
 SEASON_SEEN = 0.9  # Years. A shorter record cannot tell a season from a slow movement.
 MOST_SWINGS = 2.0  # Nothing reversible is much larger than the swing of the readings.
