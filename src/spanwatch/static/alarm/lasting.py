@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwatch.core.arrays import Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.terms import RATE

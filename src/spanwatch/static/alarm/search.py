@@ -13,10 +13,14 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.candidates import Candidates, Found, responses
-from spanwatch.static.alarm.dominant import dominant_index, dominant_pair, loosely_timed
+from spanwatch.static.alarm.dominant import (
+    dominant_index,
+    loosely_fitted,
+)
 from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.excursions import Departure, rows_of
 from spanwatch.static.alarm.model import Fit, Variances, best_paced, fit
+from spanwatch.static.alarm.outline import beyond_past, there_and_back
 from spanwatch.static.alarm.shapes import Shape, settlings
 from spanwatch.static.alarm.strength import strength
 from spanwatch.static.alarm.terms import RATE
@@ -53,10 +57,10 @@ class Search:
             best = self._best_trial(self._threshold)
             if best and best.found.strength < self._threshold:
                 best = self._unmasked(best)
-            best = best or self._there_and_back()
-            if not best:
+            if best:
+                self._accept(best)
+            elif not self._take_outline():
                 break
-            self._accept(best)
             self._set_aside_if_undone()
         return self
 
@@ -169,39 +173,28 @@ class Search:
     def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
         """The dominant shape with uncertain timing, if it is a brief ramp."""
         found = self._candidates.placed(self._candidates.shape(index), [bare])
-        if self._is_brief_ramp(found.shape):
+        if found.shape.is_brief_ramp(len(self._timeline.times)):
             # The allowance costs deviance, so it would save none. Nor need it, in a record that
             # has shown its season: a ramp this brief and large cannot stand in for that.
             capped = bool(bare.channel.terms.unseen.any())
-            start = loosely_timed(bare, [found.shape])
+            start = loosely_fitted(bare, [found.shape])
             yield self._trial(found, self._candidates.rivals[index], [start], capped)
 
-    def _there_and_back(self) -> Trial | None:
-        """One of two gross ramps that cancel, with the strength that it has beside the other."""
-        if len(self.fits) > 1:
-            return None
-        bare = self.fits[0].bare()
-        pair = dominant_pair(bare, self._candidates)
-        if not pair or not all(self._is_brief_ramp(one.shape) for one in pair):
-            return None
-        both = loosely_timed(bare, [one.shape for one in pair])
-        reached = strength([both], self._shares, np.inf)
-        if reached < self._threshold or abs(both.heights[-1]) < tuning.GROSS * both.swing:
-            return None
-        return Trial(pair[0]._replace(strength=reached), _without_last([both]), 0.0)
-
-    def _is_brief_ramp(self, shape: Shape) -> bool:
-        return not (shape.is_sudden or shape.accelerates or self._is_long(shape))
-
-    def _is_long(self, shape: Shape) -> bool:
-        """Whether it takes so much of the record that it is hard to tell from the steady rate."""
-        return 4 * (shape.last - shape.first) > len(self._timeline.times)
+    def _take_outline(self) -> bool:
+        """Add all the ramps of a gross movement at once, if a lone channel has one."""
+        for draw in (there_and_back, beyond_past) if len(self.fits) == 1 else ():
+            outline = draw(self.fits[0].bare(), self._candidates)
+            if outline and outline.strength >= self._threshold:
+                self.fits = [outline.fit]
+                self.found += [one._replace(strength=outline.strength) for one in outline.ramps]
+                return True
+        return False
 
     def _trial(
         self, found: Found, rivals: float, starts: Sequence[Fit], capped: bool = True
     ) -> Trial:
         """Unless `capped` is off, a slow shape is no stronger than the deviance that it saves."""
-        long = self._is_long(found.shape)
+        long = found.shape.is_long(len(self._timeline.times))
         guesses = [one.variances.with_free_rate() if long else one.variances for one in starts]
         if not found.shape.is_sudden:
             guesses = [

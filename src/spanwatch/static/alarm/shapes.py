@@ -39,6 +39,14 @@ class Shape(NamedTuple):
         risen[self.first : self.last + 1] = elapsed / elapsed[-1]
         return risen if self.response is None else risen * self.response
 
+    def is_long(self, rows: int) -> bool:
+        """Whether it takes so much of a record that it is hard to tell from the steady rate."""
+        return 4 * (self.last - self.first) > rows
+
+    def is_brief_ramp(self, rows: int) -> bool:
+        """Whether it is gradual, and over in a small part of a record."""
+        return not (self.is_sudden or self.accelerates or self.is_long(rows))
+
     @property
     def accelerates(self) -> bool:
         """Whether it curves upward to the end of the record."""

@@ -69,6 +69,8 @@ HOPELESS = 0.45  # Of the threshold: a proposal this weak does not gain enough f
 NEAR_MISS = 0.5  # Of the threshold: a shape this strong may be held down by a second one,
 UNMASKED = 1.5  # which must then reach this much of the threshold.
 DOMINANT = 0.75  # A shape that alone explains this share of the readings' variance is tried too.
+OUTLINE = 0.04  # Of the readings' range: how closely straight pieces must follow a gross movement.
+BEYOND_PAST = 15.0  # Swings of the past. One quiet well in a hundred leaves it by as much.
 MOST_SHAPES = 10  # A channel. It bounds the time; a staircase of more steps becomes a ramp.
 REDUNDANT = 3.0  # A shape whose z falls below this, beside later ones, is dropped.
 
