@@ -101,6 +101,9 @@ def _neighbours(shape: Shape, stride: int, times: Floats) -> tuple[Integers, Int
         factors = np.exp(min(stride / (shape.last - shape.first), 0.1) * _NEIGHBOURS)
         if shape.growth:
             curves = [exponential(times, shape.growth * factor) for factor in factors]
+        elif shape.from_rest:
+            onsets = (shape.first + stride * _NEIGHBOURS).clip(0, end - 3)
+            curves = [shape._replace(first=first) for first in onsets.tolist()]
         else:
             curves = [
                 shape._replace(first=first, remaining=shape.remaining * factor**3)

@@ -44,12 +44,12 @@ def there_and_back(bare: Fit, candidates: Candidates) -> Outline | None:
         best = candidates.shape(int(candidates.merits(judges).argmax()))
         pair = [pair[1], candidates.placed(best, judges)]
     ramps = [one.shape for one in pair]
-    both = with_shapes(bare, ramps)
-    whole = both.misfit < (1.0 - tuning.DOMINANT) ** 2 * bare.misfit
-    gross = abs(both.heights[-1]) >= tuning.GROSS * both.swing
-    if not (whole and gross and all(one.is_brief_ramp(len(sums)) for one in ramps)):
+    whole = with_shapes(bare, ramps).misfit < (1.0 - tuning.DOMINANT) ** 2 * bare.misfit
+    if not (whole and all(one.is_brief_ramp(len(bare.channel.values)) for one in ramps)):
         return None
     drawn = loosely_fitted(bare, ramps)
+    if abs(drawn.heights[-1]) < tuning.GROSS * drawn.swing:
+        return None
     return Outline(pair, drawn, strength([drawn], np.ones(1), np.inf))
 
 

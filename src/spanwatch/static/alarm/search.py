@@ -153,11 +153,11 @@ class Search:
             starts = self.fits
             for again in (True, False):
                 found = candidates.placed(candidates.shape(int(index)), judges)
-                if found.shape[:5] in tried:
+                if found.shape[:-1] in tried:
                     break
                 if candidates.promise(found.shape, judges) < tuning.FAINT * self._threshold:
                     break
-                tried.add(found.shape[:5])
+                tried.add(found.shape[:-1])
                 trial = self._trial(found, candidates.rivals[index], starts)
                 yield trial
                 if not again or trial.found.strength < tuning.HOPELESS * self._threshold:

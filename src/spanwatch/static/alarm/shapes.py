@@ -15,6 +15,7 @@ class Shape(NamedTuple):
     growth: makes it exponential instead, growing e-fold in this time.
     remaining: makes it creep whose inverse velocity falls to zero this long after the last row.
     settling: makes it slow down instead, to half its first rate in this time.
+    from_rest: makes it speed up steadily instead, from a rate of nothing.
     response: makes it a step times this series: a changed answer to the loads.
     """
 
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
     growth: float = 0.0
     remaining: float = 0.0
     settling: float = 0.0
+    from_rest: bool = False
     response: Floats | None = None
 
     def at(self, times: Floats) -> Floats:
@@ -36,6 +38,8 @@ class Shape(NamedTuple):
             elapsed = -np.log1p(-elapsed / (elapsed[-1] + self.remaining))
         if self.settling:
             elapsed = np.log1p(elapsed / self.settling)
+        if self.from_rest:
+            elapsed = elapsed**2
         risen[self.first : self.last + 1] = elapsed / elapsed[-1]
         return risen if self.response is None else risen * self.response
 
@@ -50,7 +54,7 @@ class Shape(NamedTuple):
     @property
     def accelerates(self) -> bool:
         """Whether it curves upward to the end of the record."""
-        return bool(self.growth or self.remaining)
+        return bool(self.growth or self.remaining or self.from_rest)
 
     @property
     def is_sudden(self) -> bool:
@@ -69,11 +73,13 @@ def accelerations(times: Floats) -> list[Shape]:
     end = len(times) - 1
     growths = np.geomspace(0.75 * (times[-1] - times[-3]), times[-1] / 5, 12)
     firsts = end - np.geomspace(8, 0.8 * end, 6).astype(np.int64)
-    return [exponential(times, growth) for growth in growths] + [
+    creeps = [
         Shape(first, end, remaining=share * float(times[-1] - times[first]))
         for first in firsts.tolist()
         for share in (0.02, 0.15)
     ]
+    parabolas = [Shape(int(share * end), end, from_rest=True) for share in (0.25, 0.5, 0.7)]
+    return [*(exponential(times, growth) for growth in growths), *creeps, *parabolas]
 
 
 def settlings(shapes: Sequence[Shape], times: Floats) -> list[Shape]:
