@@ -99,7 +99,7 @@ class Search:
         return best and best._replace(found=best.found._replace(strength=reached))
 
     def _as_departure(self, trial: Trial) -> Trial:
-        """A ramp from the start that only cancels the steady rate is a new rate from its end."""
+        """A ramp from the start is a new rate from its end, unless the readings stop there."""
         shape, times = trial.found.shape, self._timeline.times
         from_start = shape.first < self._timeline.hold < shape.last - shape.first
         if not from_start or shape.accelerates or shape.last >= len(times) - 2:
@@ -107,7 +107,7 @@ class Search:
         span = [shape.first, shape.last]
         steady = np.array([np.diff(one.part(slice(RATE, RATE + 1))[span])[0] for one in trial.fits])
         moved = steady + [one.heights[-1] for one in trial.fits]
-        if self._shares @ moved**2 >= self._shares @ steady**2:
+        if tuning.STOPPED**2 * self._shares @ moved**2 >= self._shares @ steady**2:
             return trial
         found = self._candidates.placed(
             Shape(shape.last, len(times) - 1), _without_last(trial.fits)

@@ -87,4 +87,5 @@ TREND_ODDS = 2.3  # On its strength: a trend has no onset to search for, and rai
 PLAUSIBLE = 6.0  # Loss of z² within which another onset is about as likely: a 95% range.
 MARGIN = 1.25  # On the detectable step: the noise is fitted again, and swallows part of it.
 MINOR = 0.1  # Of a movement. A smaller shape within it only mends its outline.
+STOPPED = 0.25  # Of a ramp's rate. Readings that go on faster than this have only turned.
 STAIRS = 4  # Movements of one sensor in one direction that make a staircase.
