@@ -164,9 +164,13 @@ class Search:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
                 index = candidates.merits(judges).argmax()
+        # What has jumped often goes on settling, and what settles starts with a sharp corner.
+        corners = [candidates.shape(int(index)) for index, _ in proposals[:2]]
         held = [shape for one in self.fits for shape in one.shapes]
-        if aftermaths := settlings(held, self._timeline.times):
-            yield self._trial(candidates.best_of(aftermaths, stiff), len(aftermaths) / 4, self.fits)
+        if aftermaths := settlings(held + corners, self._timeline.times):
+            found = candidates.best_of(aftermaths, stiff)
+            if held or candidates.promise(found.shape, stiff) >= tuning.FAINT * self._threshold:
+                yield self._trial(found, len(aftermaths) / 4, self.fits)
         if self._year and (gains := responses(stiff[0], self._year)):
             yield self._trial(candidates.best_of(gains, stiff), len(gains), self.fits)
 
