@@ -74,11 +74,12 @@ class Candidates:
         times = self._timeline.times
         reach = shape.last - shape.first if shape.response is None else len(times) // 12
         coarsest = max(reach // 6, 1)
+        follows_jump = bool(shape.settling) and shape.first in [one.first for one in fits[0].shapes]
         # A response is placed under stiff noise, which overrates the evidence.
         doubt = tuning.PLAUSIBLE * (1.0 if shape.response is None else 4.0)
         earliest, latest = len(times), 0
         for stride in sorted({max(coarsest // 4**power, 1) for power in range(5)}, reverse=True):
-            firsts, lasts, curves = _neighbours(shape, stride, times)
+            firsts, lasts, curves = _neighbours(shape, 0 if follows_jump else stride, times)
             if curves:
                 squares = self._squares(curves, fits)
             else:
@@ -111,10 +112,14 @@ def _neighbours(shape: Shape, stride: int, times: Floats) -> tuple[Integers, Int
                 for factor in factors[::2]
             ]
         return np.array([one.first for one in curves]), np.full(len(curves), end), curves
-    if shape.settling:
-        curves = [shape._replace(settling=shape.settling * 1.1**power) for power in _NEIGHBOURS]
-        return np.full(len(curves), shape.first), np.full(len(curves), end), curves
     firsts = (shape.first + stride * _NEIGHBOURS).clip(0, end - 1)
+    if shape.settling:
+        curves = [
+            shape._replace(first=first, settling=shape.settling * factor)
+            for first in firsts.tolist()
+            for factor in (0.7, 1.0, 1.4)
+        ]
+        return np.repeat(firsts, 3), np.full(len(curves), end), curves
     if shape.response is not None:
         return firsts, firsts + 1, [shape._replace(first=at, last=at + 1) for at in firsts.tolist()]
     if shape.is_sudden:

@@ -164,15 +164,19 @@ class Search:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
                 index = candidates.merits(judges).argmax()
-        # What has jumped often goes on settling, and what settles starts with a sharp corner.
-        corners = [candidates.shape(int(index)) for index, _ in proposals[:2]]
-        held = [shape for one in self.fits for shape in one.shapes]
-        if aftermaths := settlings(held + corners, self._timeline.times):
-            found = candidates.best_of(aftermaths, stiff)
-            if held or candidates.promise(found.shape, stiff) >= tuning.FAINT * self._threshold:
-                yield self._trial(found, len(aftermaths) / 4, self.fits)
+        yield from self._settling(
+            [candidates.shape(int(at)).first for at, _ in proposals[:3]], stiff
+        )
         if self._year and (gains := responses(stiff[0], self._year)):
             yield self._trial(candidates.best_of(gains, stiff), len(gains), self.fits)
+
+    def _settling(self, corners: list[int], stiff: list[Fit]) -> Iterator[Trial]:
+        """The best movement that slows down, from a jump that was found or from these `corners`."""
+        held = [shape for one in self.fits for shape in one.shapes]
+        if shapes := settlings(held, corners, self._timeline.times):
+            found = self._candidates.best_of(shapes, stiff)
+            if self._candidates.promise(found.shape, stiff) >= tuning.FAINT * self._threshold:
+                yield self._trial(found, len(shapes) / 4, self.fits)
 
     def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
         """The dominant shape with uncertain timing, if it is a brief ramp."""

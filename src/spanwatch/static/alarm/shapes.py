@@ -82,11 +82,13 @@ def accelerations(times: Floats) -> list[Shape]:
     return [*(exponential(times, growth) for growth in growths), *creeps, *parabolas]
 
 
-def settlings(shapes: Sequence[Shape], times: Floats) -> list[Shape]:
-    """Those to try after the brief ones of `shapes`: what has jumped often goes on settling."""
+def settlings(held: Sequence[Shape], corners: Sequence[int], times: Floats) -> list[Shape]:
+    """Those to try from each brief shape that is `held`, and from `corners` that lie apart."""
     end = len(times) - 1
-    firsts = {one.first for one in shapes if one.last - one.first <= tuning.HOLD < end - one.last}
-    firsts -= {one.first + row for one in shapes if one.settling for row in (-1, 0, 1)}
+    firsts = {one.first for one in held if one.last - one.first <= tuning.HOLD < end - one.last}
+    apart = (row for row in corners if all(abs(row - first) > tuning.HOLD for first in firsts))
+    firsts |= {row for row in apart if row < end - tuning.HOLD}
+    firsts -= {one.first + row for one in held if one.settling for row in (-1, 0, 1)}
     return [
         Shape(first, end, settling=float(time))
         for first in sorted(firsts)
