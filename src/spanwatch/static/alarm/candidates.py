@@ -10,7 +10,7 @@ from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.scan import score_columns, score_ramps
-from spanwatch.static.alarm.shapes import Shape, columns_of, exponential
+from spanwatch.static.alarm.shapes import Shape, columns_of, exponential, settling
 from spanwatch.static.alarm.timeline import Timeline
 
 _NEIGHBOURS = np.arange(-4, 5)
@@ -115,7 +115,7 @@ def _neighbours(shape: Shape, stride: int, times: Floats) -> tuple[Integers, Int
     firsts = (shape.first + stride * _NEIGHBOURS).clip(0, end - 1)
     if shape.settling:
         curves = [
-            shape._replace(first=first, settling=shape.settling * factor)
+            settling(times, first, shape.settling * factor)
             for first in firsts.tolist()
             for factor in (0.7, 1.0, 1.4)
         ]

@@ -115,12 +115,12 @@ class Search:
         return self._trial(found, len(times) / (shape.last - shape.first), trial.fits)
 
     def _unmasked(self, first: Trial) -> Trial | None:
-        """Two movements feed each other's noise. Look for the second beside a near miss."""
+        """Two movements feed each other's noise. Look for a second that betters a near miss."""
         if first.found.strength < tuning.NEAR_MISS * self._threshold:
             return None
         least = tuning.UNMASKED * self._threshold
         second = Search(first.fits, self._shares, self._threshold)._best_trial(least)
-        if second is None or second.found.strength < least:
+        if second is None or second.found.strength < least or second.cost > first.cost:
             return None
         return self._trial(second.found, 1.0, second.fits)._replace(found=second.found)
 

@@ -90,10 +90,16 @@ def settlings(held: Sequence[Shape], corners: Sequence[int], times: Floats) -> l
     firsts |= {row for row in apart if row < end - tuning.HOLD}
     firsts -= {one.first + row for one in held if one.settling for row in (-1, 0, 1)}
     return [
-        Shape(first, end, settling=float(time))
+        settling(times, first, time)
         for first in sorted(firsts)
-        for time in np.geomspace(1.0, times[-1] - times[first], 8)
+        for time in np.geomspace(1.0, times[-1] - times[first], 8).tolist()
     ]
+
+
+def settling(times: Floats, first: int, time: float) -> Shape:
+    """The shape that halves its rate in `time`, but not so soon or late that it is straight."""
+    longest = float(times[-1] - times[first]) / 4.0
+    return Shape(first, len(times) - 1, settling=max(min(time, longest), 2.0))
 
 
 def columns_of(shapes: Sequence[Shape], times: Floats) -> Floats:
