@@ -242,3 +242,25 @@ def test_a_new_rate_is_never_told_as_a_still_start_to_a_drift(seed, onset):
     (change,) = judged(values, days).changes
     assert abs(change.row - onset) <= 5
     assert change.shift["sensor_0"] == pytest.approx(0.5 * (229 - onset), rel=0.1)
+
+
+@quick
+@given(seeds, st.integers(250, 500))
+def test_a_movement_that_speeds_up_from_rest_is_dated_near_its_onset(seed, onset):
+    days = np.arange(730.0)
+    values = healthy(days, seed)
+    values[:, 0] += 200 * ((days - onset).clip(0) / (729 - onset)) ** 2
+    (change,) = judged(values, days).changes
+    assert change.kind == "acceleration"
+    assert abs(change.row - onset) <= 30
+
+
+@quick
+@given(seeds, st.integers(250, 500))
+def test_a_trend_that_reverses_is_dated_by_its_turn(seed, turn):
+    days = np.arange(730.0)
+    values = healthy(days, seed)
+    values[:, 0] += 0.3 * np.abs(days - turn)
+    (change,) = judged(values, days).changes
+    assert change.kind == "rate"
+    assert abs(change.row - turn) <= 10

@@ -115,3 +115,21 @@ def test_a_gross_ramp_and_its_return_do_not_hide_each_other(seed):
     changes = judged(head, rain).changes
     assert [change.row for change in changes] == pytest.approx([101, 231], abs=3)
     assert [change.shift["head"] for change in changes] == pytest.approx([60, -60], rel=0.15)
+
+
+FORMS = {  # Of the days since the onset.
+    "settling": lambda days: np.log1p(days / 10) / 4,
+    "relaxing": lambda days: 1 - np.exp(-days / 40),
+    "two ramps": lambda days: np.interp(days, [0, 20, 250, 270], [0, 0.5, 0.5, 1]),
+    "out and back": lambda days: np.interp(days, [0, 150, 300], [0, 1, 0]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_gross_movement_of_any_form_is_no_drift(seed, form):
+    head, rain = well(seed)
+    head = lfilter([0.01], np.poly([0.9, 0.9]), head - head[0])
+    moved = 60 * FORMS[form]((np.arange(1000) - 450.5).clip(0))
+    changes = judged(head + moved, rain).changes
+    assert abs(changes[0].row - 451) <= 10
+    assert sum(change.shift["head"] for change in changes) == pytest.approx(moved[-1], abs=12)

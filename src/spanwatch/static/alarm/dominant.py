@@ -6,27 +6,28 @@ The season, the loads and the noise can all mimic it, so it is sought without th
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
 from spanwatch.static.alarm import tuning
-from spanwatch.static.alarm.candidates import Candidates
 from spanwatch.static.alarm.model import Fit, first_fit, fit
 from spanwatch.static.alarm.shapes import Shape
-
-
-def dominant_index(bare: Fit, candidates: Candidates) -> int | None:
-    """Of the candidate that explains most of what `bare` leaves, if one does."""
-    merits = candidates.merits([bare])
-    dominates = merits.max() > tuning.DOMINANT * bare.misfit * bare.channel.read.sum()
-    return int(merits.argmax()) if dominates else None
-
-
-def loosely_fitted(bare: Fit, ramps: Sequence[Shape]) -> Fit:
-    """A fresh fit with `ramps`, each a row early or late. Their corners would sink a smooth one."""
-    extra, drawn = bare.channel.extra.copy(), with_shapes(bare, ramps)
-    for ramp, height in zip(ramps, drawn.heights[-len(ramps) :], strict=True):
-        extra[max(ramp.first - 1, 0) : ramp.last + 2] += (height / (ramp.last - ramp.first)) ** 2
-    return first_fit(replace(bare.channel, extra=extra), (*bare.shapes, *ramps))
 
 
 def with_shapes(bare: Fit, shapes: Sequence[Shape]) -> Fit:
     """`bare`, with these too."""
     return fit(bare.channel, (*bare.shapes, *shapes), bare.variances, 0)
+
+
+def dominates(bare: Fit, shape: Shape) -> bool:
+    """Whether it explains most of what `bare` leaves."""
+    return with_shapes(bare, [shape]).misfit < (1.0 - tuning.DOMINANT) * bare.misfit
+
+
+def loosely_fitted(bare: Fit, shapes: Sequence[Shape]) -> Fit:
+    """A fresh fit with `shapes`, each a row early or late. A corner would sink a smooth fit."""
+    extra, heights = bare.channel.extra.copy(), with_shapes(bare, shapes).heights[-len(shapes) :]
+    for shape, height in zip(shapes, heights, strict=True):
+        moves = np.abs(np.diff(height * shape.at(bare.channel.timeline.times), prepend=0.0))
+        extra += maximum_filter1d(moves, 4, origin=-1) ** 2
+    return first_fit(replace(bare.channel, extra=extra), (*bare.shapes, *shapes))

@@ -53,7 +53,7 @@ def there_and_back(bare: Fit, candidates: Candidates) -> Outline | None:
     return Outline(pair, drawn, strength([drawn], np.ones(1), np.inf))
 
 
-def beyond_past(bare: Fit, candidates: Candidates) -> Outline | None:
+def beyond_past(bare: Fit) -> Outline | None:
     """A movement of any form that leaves the past far behind. How far is its size."""
     rows = np.flatnonzero(bare.channel.read)
     smoothed = running_medians((bare.channel.values - bare.movement)[rows], 2, 2)
@@ -67,11 +67,8 @@ def beyond_past(bare: Fit, candidates: Candidates) -> Outline | None:
     moves, edges = np.abs(np.diff(past.away[corners])), list(pairwise(rows[corners].tolist()))
     least = min(max(tuning.MINOR * moves.max(), tuning.EXCURSION * past.swing), moves.max())
     ramps = [Shape(*edges[place]) for place in np.argsort(moves) if moves[place] >= least]
-    found = []
-    for place, ramp in enumerate(ramps):
-        others = ramps[:place] + ramps[place + 1 :]
-        found.append(candidates.placed(ramp, [with_shapes(bare, others)]))
-        ramps[place] = found[-1].shape
+    hold = bare.channel.timeline.hold
+    found = [Found(ramp, 0.0, max(ramp.first - hold, 0), ramp.first) for ramp in ramps]
     drawn = loosely_fitted(bare, ramps)
     z = abs(drawn.with_bends(drawn.loaded).last_z)
     return Outline(found, drawn, float(weighed(z, past.left_by / tuning.BEYOND_PAST, 0.0)))

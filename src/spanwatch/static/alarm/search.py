@@ -13,10 +13,7 @@ import numpy as np
 from spanwatch.core.arrays import Booleans, Floats
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.candidates import Candidates, Found, responses
-from spanwatch.static.alarm.dominant import (
-    dominant_index,
-    loosely_fitted,
-)
+from spanwatch.static.alarm.dominant import dominates, loosely_fitted, with_shapes
 from spanwatch.static.alarm.doubts import pooled
 from spanwatch.static.alarm.excursions import Departure, rows_of
 from spanwatch.static.alarm.model import Fit, Variances, best_paced, fit
@@ -143,11 +140,15 @@ class Search:
         proposals = [(fitted.argmax(), self.fits), (fitted[:steps].argmax(), self.fits)]
         for begin, end in pairwise((ramps, rates, len(firsts), len(slow))):
             proposals.append((begin + slow[begin:end].argmax(), stiff))
+        corners = [candidates.shape(int(at)).first for at, _ in proposals[:3]]
+        held = [shape for one in self.fits for shape in one.shapes]
+        slowing = settlings(held, corners, self._timeline.times)
         if len(self.fits) == 1:
             bare = self.fits[0].bare()
-            if (dominant := dominant_index(bare, candidates)) is not None:
-                proposals.append((np.intp(dominant), [bare]))
-                yield from self._loosely_timed(dominant, bare)
+            best = candidates.merits([bare]).argmax()
+            if dominates(bare, candidates.shape(int(best))):
+                proposals.append((best, [bare]))
+                yield from self._loosely_timed(int(best), slowing, bare)
         tried = set()
         for index, judges in proposals:
             starts = self.fits
@@ -164,39 +165,36 @@ class Search:
                     break
                 starts, judges = trial.fits, _without_last(trial.fits)
                 index = candidates.merits(judges).argmax()
-        yield from self._settling(
-            [candidates.shape(int(at)).first for at, _ in proposals[:3]], stiff
-        )
+        if slowing:
+            found = candidates.best_of(slowing, stiff)
+            if candidates.promise(found.shape, stiff) >= tuning.FAINT * self._threshold:
+                yield self._trial(found, len(slowing) / 4, self.fits)
         if self._year and (gains := responses(stiff[0], self._year)):
             yield self._trial(candidates.best_of(gains, stiff), len(gains), self.fits)
 
-    def _settling(self, corners: list[int], stiff: list[Fit]) -> Iterator[Trial]:
-        """The best movement that slows down, from a jump that was found or from these `corners`."""
-        held = [shape for one in self.fits for shape in one.shapes]
-        if shapes := settlings(held, corners, self._timeline.times):
-            found = self._candidates.best_of(shapes, stiff)
-            if self._candidates.promise(found.shape, stiff) >= tuning.FAINT * self._threshold:
-                yield self._trial(found, len(shapes) / 4, self.fits)
-
-    def _loosely_timed(self, index: int, bare: Fit) -> Iterator[Trial]:
-        """The dominant shape with uncertain timing, if it is a brief ramp."""
-        found = self._candidates.placed(self._candidates.shape(index), [bare])
-        if found.shape.is_brief_ramp(len(self._timeline.times)):
+    def _loosely_timed(self, index: int, slowing: list[Shape], bare: Fit) -> Iterator[Trial]:
+        """The dominant shape or a better `slowing` one, with uncertain timing, if it is brief."""
+        candidates, rivals = self._candidates, self._candidates.rivals[index]
+        kinds = filter(None, ([candidates.shape(index)], slowing))
+        placed = (candidates.best_of(shapes, [bare]) for shapes in kinds)
+        found = min(placed, key=lambda one: with_shapes(bare, [one.shape]).misfit)
+        if found.shape.settling or found.shape.is_brief_ramp(len(self._timeline.times)):
             # The allowance costs deviance, so it would save none. Nor need it, in a record that
-            # has shown its season: a ramp this brief and large cannot stand in for that.
+            # has shown its season: a shape this brief and large cannot stand in for that.
             capped = bool(bare.channel.terms.unseen.any())
-            start = loosely_fitted(bare, [found.shape])
-            yield self._trial(found, self._candidates.rivals[index], [start], capped)
+            yield self._trial(found, rivals, [loosely_fitted(bare, [found.shape])], capped)
 
     def _take_outline(self) -> bool:
         """Add all the ramps of a gross movement at once, if a lone channel has one."""
-        for draw in (there_and_back, beyond_past) if len(self.fits) == 1 else ():
-            outline = draw(self.fits[0].bare(), self._candidates)
-            if outline and outline.strength >= self._threshold:
-                self.fits = [outline.fit]
-                self.found += [one._replace(strength=outline.strength) for one in outline.ramps]
-                return True
-        return False
+        if len(self.fits) > 1:
+            return False
+        bare = self.fits[0].bare()
+        outline = there_and_back(bare, self._candidates) or beyond_past(bare)
+        if not outline or outline.strength < self._threshold:
+            return False
+        self.fits = [outline.fit]
+        self.found += [one._replace(strength=outline.strength) for one in outline.ramps]
+        return True
 
     def _trial(
         self, found: Found, rivals: float, starts: Sequence[Fit], capped: bool = True
@@ -213,9 +211,10 @@ class Search:
             fit(start.channel, (*one.shapes, found.shape), guess, tuning.REFIT_ROUNDS, True)
             for one, start, guess in zip(self.fits, starts, guesses, strict=True)
         ]
-        # A ramp has one more parameter than a step: its width.
-        widths = 0.0 if found.shape.is_sudden else tuning.PLAUSIBLE
-        cost = self._shares @ [one.deviance for one in fits] + 2.0 * np.log(rivals) + widths
+        # A ramp has one more parameter than a step, its width; a settling also has its curve.
+        more = (not found.shape.is_sudden) + bool(found.shape.settling)
+        cost = self._shares @ [one.deviance for one in fits] + 2.0 * np.log(rivals)
+        cost += more * tuning.PLAUSIBLE
         saved = [old.deviance - new.deviance for old, new in zip(self.fits, fits, strict=True)]
         reached = strength(fits, self._shares, float(self._shares @ saved) if capped else np.inf)
         return Trial(found._replace(strength=reached), fits, float(cost))
