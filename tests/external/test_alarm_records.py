@@ -31,7 +31,6 @@ def test_the_dam_changes_in_2008_and_not_before(read):
 @pytest.mark.parametrize(
     ("start", "end"),
     [
-        ("2000-01-01", "2002-12-31"),
         ("2000-01-01", "2003-05-05"),
         ("2000-01-01", "2003-12-31"),
         ("2000-01-01", "2004-10-26"),

@@ -264,3 +264,14 @@ def test_a_trend_that_reverses_is_dated_by_its_turn(seed, turn):
     (change,) = judged(values, days).changes
     assert change.kind == "rate"
     assert abs(change.row - turn) <= 10
+
+
+def test_a_season_of_sparse_readings_beside_daily_ones_is_no_spell():
+    days = np.r_[
+        np.arange(0.0, 200.0, 10.0), np.arange(200.0, 300.0), np.arange(300.0, 600.0, 10.0)
+    ]
+    values = np.random.default_rng(0).normal(size=(len(days), 1))
+    values[(days >= 400) & (days < 520)] += 30
+    result = judged(values, days)
+    assert not result.excursions
+    assert [days[change.row] for change in result.changes] == [400, 520]

@@ -31,3 +31,9 @@ def loosely_fitted(bare: Fit, shapes: Sequence[Shape]) -> Fit:
         moves = np.abs(np.diff(height * shape.at(bare.channel.timeline.times), prepend=0.0))
         extra += maximum_filter1d(moves, 4, origin=-1) ** 2
     return first_fit(replace(bare.channel, extra=extra), (*bare.shapes, *shapes))
+
+
+def unmoved(loose: Fit, known: Fit) -> Fit:
+    """What is `known` without the new shapes, but with the allowance that they have in `loose`."""
+    channel = replace(known.channel, extra=loose.channel.extra)
+    return fit(channel, known.shapes, known.variances, tuning.REFIT_ROUNDS)

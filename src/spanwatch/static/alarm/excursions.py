@@ -61,7 +61,8 @@ def departures(
             moved = np.ptp(lasting[max(run.start - hold, 0) : run.stop + hold]) / scale
             if size[peak] > max(tuning.EXCURSION, 0.5 * moved):
                 first, last, peak_row = rows[[run.start, run.stop - 1, peak]].tolist()
-                found.append(Departure(first, last, peak_row, sign * float(size[peak])))
+                if timeline.is_brief(first, last):
+                    found.append(Departure(first, last, peak_row, sign * float(size[peak])))
     return sorted(found)
 
 

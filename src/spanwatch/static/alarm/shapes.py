@@ -87,7 +87,7 @@ def settlings(held: Sequence[Shape], corners: Sequence[int], times: Floats) -> l
     end = len(times) - 1
     firsts = {one.first for one in held if one.last - one.first <= tuning.HOLD < end - one.last}
     apart = (row for row in corners if all(abs(row - first) > tuning.HOLD for first in firsts))
-    firsts |= {row for row in apart if row < end - tuning.HOLD}
+    firsts |= {row for row in apart if tuning.HOLD <= row < end - tuning.HOLD}
     firsts -= {one.first + row for one in held if one.settling for row in (-1, 0, 1)}
     return [
         settling(times, first, time)

@@ -38,6 +38,11 @@ class Timeline:
         far = np.diff(self.times) > self.longest_spell * self.spacing
         return np.asarray(np.r_[far, True] & np.r_[True, far])
 
+    def is_brief(self, first: int, last: int) -> bool:
+        """Whether these rows can be a spell. Where readings are sparse, a few take a season."""
+        longest = 2.0 * self.longest_spell * self.spacing
+        return bool(last - first <= 1 or self.times[last] - self.times[first] <= longest)
+
     def decay(self, pace: Floats | float = 1.0) -> Floats:
         """How much of each state of the noise is left since the row before, at this `pace`."""
         memories = np.array(tuning.MEMORIES) * max(self.spacing / tuning.SPARSE_SPACING, 1.0)
