@@ -12,7 +12,7 @@ import numpy as np
 from spanwatch.core.arrays import Floats, Integers
 from spanwatch.static.alarm import tuning
 from spanwatch.static.alarm.candidates import Candidates, Found
-from spanwatch.static.alarm.dominant import loosely_fitted, with_shapes
+from spanwatch.static.alarm.dominant import loosely_fitted, unmoved, with_shapes
 from spanwatch.static.alarm.model import Fit
 from spanwatch.static.alarm.series import running_medians
 from spanwatch.static.alarm.shapes import Shape
@@ -29,8 +29,8 @@ class Outline(NamedTuple):
     strength: float
 
 
-def there_and_back(bare: Fit, candidates: Candidates) -> Outline | None:
-    """A movement and its return, if they explain nearly all that `bare` leaves.
+def there_and_back(known: Fit, bare: Fit, candidates: Candidates) -> Outline | None:
+    """A movement and its return, if they explain nearly all that `known` leaves when `bare`.
 
     Either alone explains little, so they are sought from the edges of the best plateau.
     """
@@ -50,7 +50,8 @@ def there_and_back(bare: Fit, candidates: Candidates) -> Outline | None:
     drawn = loosely_fitted(bare, ramps)
     if abs(drawn.heights[-1]) < tuning.GROSS * drawn.swing:
         return None
-    return Outline(pair, drawn, strength([drawn], np.ones(1), np.inf))
+    saved = unmoved(drawn, known).deviance - drawn.deviance
+    return Outline(pair, drawn, strength([drawn], np.ones(1), saved))
 
 
 def beyond_past(bare: Fit) -> Outline | None:

@@ -98,12 +98,12 @@ class Search:
         if len(self.fits) > 1:
             return False
         bare = self.fits[0].bare()
-        outline = there_and_back(bare, self._candidates) or beyond_past(bare)
-        if not outline or outline.strength < self._threshold:
-            return False
-        self.fits = [outline.fit]
-        self.found += [one._replace(strength=outline.strength) for one in outline.ramps]
-        return True
+        for outline in (there_and_back(self.fits[0], bare, self._candidates), beyond_past(bare)):
+            if outline and outline.strength >= self._threshold:
+                self.fits = [outline.fit]
+                self.found += [one._replace(strength=outline.strength) for one in outline.ramps]
+                return True
+        return False
 
     def _accept(self, trial: Trial) -> None:
         """Place the trial's shape exactly, and drop the earlier shapes that it makes needless."""

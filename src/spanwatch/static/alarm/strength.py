@@ -38,8 +38,7 @@ def strength(fits: Sequence[Fit], shares: Floats, saved: float) -> float:
         return reached
     # A slow shape that merely stands in for the season has a high z, but saves nothing.
     reached = min(reached, tuning.GAIN_WORTH * float(pooled(max(saved, 0.0), shares.sum())))
-    taken = (shape.last - shape.first) / len(fits[0].channel.values)
-    credit = (1.0 - abrupt) * np.interp(taken, tuning.LEVELS_SEEN, (1.0, 0.0))
+    credit = (1.0 - abrupt) * _levels_seen(fits[0].channel, shape)
     return float(reached * tuning.LEVEL_ODDS ** (credit * squares @ level / total))
 
 
@@ -49,6 +48,14 @@ def _in_channel(fit: Fit, abruptness: float) -> tuple[float, float, float]:
     size = lasting_height(fit) / yardstick(fit, abruptness, drift.cancelled)
     size = min(size, size ** borne_out(fit))
     return roughness(fit, steps), size, drift.levelness(fit.swing) * (1.0 - lurching(steps))
+
+
+def _levels_seen(channel: Channel, shape: Shape) -> float:
+    """From 0 to 1, as the record beside the shape outlasts both the shape and the weather."""
+    times = channel.timeline.times
+    taken = times[shape.last] - times[shape.first]
+    share = np.interp(taken / times[-1], tuning.LEVELS_SEEN, (1.0, 0.0))
+    return float(share * np.interp(times[-1] - taken, tuning.LEVELS_LAST, (0.0, 1.0)))
 
 
 def _z_by_channel(fits: Sequence[Fit], shares: Floats) -> Floats:

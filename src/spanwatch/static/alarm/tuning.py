@@ -46,6 +46,7 @@ GROSS = 10.0  # Swings. No frost is this large, so such a change needs no long p
 STEP_ODDS = 1.3  # Nature seldom moves a sensor within one block and leaves it there.
 LEVEL_ODDS = 1.35  # Nor does its wander often go from one level to another, and stay.
 LEVELS_SEEN = (1 / 6, 1 / 3)  # Of the record. A longer ramp leaves too little of the two levels.
+LEVELS_LAST = (54.0, 162.0)  # The two together. For some weeks, weather keeps a level too.
 GRADUAL = 12.0  # A movement that takes this long could be any part of the swing.
 UNSEEN = 0.6  # The abruptness of a step between readings that lie further apart.
 LEAST_ROUGHNESS = 0.25  # The share of the local variance that is taken from the whole record.
