@@ -45,7 +45,10 @@ def there_and_back(known: Fit, bare: Fit, candidates: Candidates) -> Outline | N
         pair = [pair[1], candidates.placed(best, judges)]
     ramps = [one.shape for one in pair]
     whole = with_shapes(bare, ramps).misfit < (1.0 - tuning.DOMINANT) ** 2 * bare.misfit
-    if not (whole and all(one.is_brief_ramp(len(bare.channel.values)) for one in ramps)):
+    times = bare.channel.timeline.times
+    away = np.ptp(times[[row for one in ramps for row in (one.first, one.last)]])
+    shown_quiet = times[-1] - away >= tuning.LEVELS_LAST[0]
+    if not (whole and shown_quiet and all(one.is_brief_ramp(len(times)) for one in ramps)):
         return None
     drawn = loosely_fitted(bare, ramps)
     if abs(drawn.heights[-1]) < tuning.GROSS * drawn.swing:
