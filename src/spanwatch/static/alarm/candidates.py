@@ -116,10 +116,10 @@ def _neighbours(shape: Shape, stride: int, times: Floats) -> tuple[Integers, Int
     if shape.settling:
         curves = [
             settling(times, first, shape.settling * factor)
-            for first in firsts.tolist()
+            for first in np.unique(firsts).tolist()
             for factor in (0.7, 1.0, 1.4)
         ]
-        return np.repeat(firsts, 3), np.full(len(curves), end), curves
+        return np.array([one.first for one in curves]), np.full(len(curves), end), curves
     if shape.response is not None:
         return firsts, firsts + 1, [shape._replace(first=at, last=at + 1) for at in firsts.tolist()]
     if shape.is_sudden:

@@ -63,7 +63,7 @@ def doubt(fits: Sequence[Fit], shares: Floats, shape: Shape) -> float:
 
 def _repeats(fits: Sequence[Fit]) -> bool:
     """Whether the like of the last shape has been found before, and so is no sign of chance."""
-    heights = np.abs(max(fits, key=lambda fit: abs(fit.coefficients[-1]) / fit.errors[-1]).heights)
+    heights = np.abs(max(fits, key=lambda fit: abs(fit.last_z)).heights)
     earlier, last = heights[:-1], heights[-1:]
     return bool((np.minimum(earlier, last) > tuning.MINOR * np.maximum(earlier, last)).any())
 
